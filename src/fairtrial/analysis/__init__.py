@@ -1,0 +1,1 @@
+"""What the recorded trials add up to."""

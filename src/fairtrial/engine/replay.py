@@ -1,0 +1,106 @@
+"""Stored evidence in place of a target: a regrade calls none, and reuse calls only for what is new."""
+
+from collections import defaultdict
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from fairtrial.analysis.grid import Grid, pair_cases
+from fairtrial.engine.schedule import Slot
+from fairtrial.records.evidence import Evidence, Fault, failed
+from fairtrial.records.trials import Case, Trial
+from fairtrial.records.verdicts import DECIDED, POLICY, Cause
+from fairtrial.store.index import TrialIndex
+from fairtrial.store.reader import StoredRun
+from fairtrial.suite.cases import CaseSet
+from fairtrial.targets.base import Call
+
+
+class Replay(Protocol):
+    run: StoredRun
+
+    def find(self, slot: Slot, arm: str) -> Trial | None:
+        """The whole trial to take the evidence from, or None to run the target."""
+
+
+class Reuse:
+    """Finds trials whose resolved target, input, files, local code and repeat are unchanged. Each serves once."""
+
+    def __init__(self, run: StoredRun, cases: CaseSet) -> None:
+        self.run = run
+        self._index = TrialIndex(run)
+        self._own: dict[tuple[str, int, str, str], int] = {}
+        self._spare: dict[tuple[str, int], list[tuple[int, str]]] = defaultdict(list)
+        names = [arm.name for arm in cases.suite.arms]
+        wanted = {(case.id, name, key) for case in cases for name, key in zip(names, case.keys, strict=True)}
+        for trial in run.trials():
+            if trial.masked or (trial.verdict not in DECIDED and trial.cause not in _GRADED):
+                continue
+            # A trial stays with its own case and arm. Only if those were renamed can it serve another.
+            if (trial.case, trial.arm, trial.key) in wanted:
+                self._own[trial.key, trial.repeat, trial.case, trial.arm] = trial.index
+            else:
+                self._spare[trial.key, trial.repeat].append((trial.index, trial.arm))
+
+    def find(self, slot: Slot, arm: str) -> Trial | None:
+        key = slot.case.keys[slot.arm]
+        if (index := self._own.pop((key, slot.repeat, slot.case.id, arm), None)) is not None:
+            return self._index.get(index, arm, slot.repeat)
+        spare = self._spare.get((key, slot.repeat))
+        return self._index.get(*spare.pop(), slot.repeat) if spare else None
+
+
+_GRADED = (Cause.CHECK_UNDECIDED, Cause.NO_PROOF)
+"""Undecided, but with the target's whole answer on record."""
+
+
+class Regrade:
+    """Finds every trial's counterpart. Where there is none, or it was asked something else, the trial is undecided."""
+
+    def __init__(self, run: StoredRun, cases: CaseSet) -> None:
+        self.run = run
+        self._index = TrialIndex(run)
+        self._pairing = (
+            None
+            if cases.digest == run.manifest.cases_digest and not run.manifest.selection.shuffled
+            else _paired(run, cases)
+        )
+
+    def find(self, slot: Slot, arm: str) -> Trial:
+        index = slot.position if self._pairing is None else self._pairing[slot.position]
+        trial = None if index is None else self._index.get(index, arm, slot.repeat)
+        if trial is None:
+            evidence = failed(Cause.NO_RUN, "the source run has no such trial")
+            return Trial(0, "", arm, slot.repeat, POLICY[Cause.NO_RUN].verdict, Cause.NO_RUN, evidence, [])
+        asked, asked_now = (key.partition(".")[0] for key in (trial.key, slot.case.keys[slot.arm]))
+        if asked and asked != asked_now and not trial.evidence.fault:
+            fault = Fault(Cause.NO_EVIDENCE, "the case's input or files have changed since this evidence was recorded")
+            return replace(trial, evidence=replace(trial.evidence, fault=fault))
+        return trial
+
+
+def _paired(run: StoredRun, cases: CaseSet) -> list[int | None]:
+    """As a diff pairs them; and then a row whose gold was mended goes with the row of the same number."""
+    old, new = _identities(list(run.cases())), _identities(list(cases))
+    pairing = pair_cases(old, new)
+    taken = set(pairing)
+    free = {name: index for index, name in enumerate(old.ids) if index not in taken}
+    return [free.get(name) if index is None else index for name, index in zip(new.ids, pairing, strict=True)]
+
+
+def _identities(cases: list[Case]) -> Grid:
+    digests = bytearray(b"".join(bytes.fromhex(case.digest)[:8].ljust(8) for case in cases))
+    return Grid([case.id for case in cases], len(cases), 1, digests, bytearray(c.numbered for c in cases), {}, [])
+
+
+def as_of_today(evidence: Evidence, call: Call, turns: int) -> Evidence:
+    """An error that a check used to ask about is a crash once none does."""
+    if evidence.fault:
+        return evidence
+    if len(evidence.turns or ()) != turns:
+        return replace(evidence, fault=Fault(Cause.NO_EVIDENCE, "the conversation has changed since it was recorded"))
+    if evidence.exit_code and "exit_code" not in call.asks:
+        return replace(evidence, fault=Fault(Cause.CRASH, f"exited with code {evidence.exit_code}"))
+    if isinstance(evidence.status, int) and evidence.status >= 300 and "status" not in call.asks and not turns:
+        return replace(evidence, fault=Fault(Cause.CRASH, f"the service answered {evidence.status}"))
+    return evidence

@@ -1,0 +1,1 @@
+"""HTTP, and the model APIs on top of it."""

@@ -1,0 +1,28 @@
+"""The conditions that a run must meet."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from fairtrial.records.evidence import Record
+
+Share = Annotated[float, Meta(gt=0, le=1)]
+BOUND = r"^(mean|median|min|max|total|p[1-9]\d?)_at_(least|most)$"
+Bound = Annotated[str, Meta(pattern=BOUND, examples=["mean_at_least", "p95_at_most"])]
+
+
+class Gate(Record, frozen=True):
+    """All conditions must hold, on every arm but the baseline."""
+
+    pass_rate: Share | None = None
+    """The least share of trials that must pass."""
+    tags: dict[str, Share] | None = None
+    """The same for the cases with a tag, such as `{"priority=P0": 1.0}`."""
+    checks: dict[str, Share] | None = None
+    """The same for one named check."""
+    metrics: dict[str, dict[Bound, float]] | None = None
+    """Bounds on measures, such as `{seconds: {p95_at_most: 3}}`."""
+    comparison: Literal["better", "no_worse"] | None = None
+    """How each arm must stand against the baseline."""
+    margin: Share | None = None
+    """The loss in pass rate that `no_worse` accepts."""

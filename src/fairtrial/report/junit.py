@@ -1,0 +1,78 @@
+"""JUnit XML. An undecided trial is an error, never a pass or a skip, and a gate that is not green always shows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple, TextIO
+from xml.sax.saxutils import escape, quoteattr
+
+from fairtrial.analysis.results import Results
+from fairtrial.records.verdicts import Outcome, Verdict
+from fairtrial.report import wording
+from fairtrial.store.index import TrialIndex
+from fairtrial.text.values import clip
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class _Test(NamedTuple):
+    name: str
+    seconds: float = 0.0
+    element: str | None = None
+    kind: str = ""
+    text: str = ""
+
+
+def _xml(text: str) -> str:
+    return _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _tests(results: Results, index: TrialIndex, arm: str) -> Iterator[_Test]:
+    grid, rejected = results.tally.grid, results.run.manifest.rejected
+    for position, case in enumerate(grid.ids):
+        for repeat in range(1, grid.repeats + 1):
+            name = case if grid.repeats == 1 else f"{case} #{repeat}"
+            if (trial := index.get(position, arm, repeat)) is None:
+                why = rejected[position - grid.kept] if position >= grid.kept else None
+                text = f"rejected at {why.place}: {why.reason}" if why else "the trial never ran"
+                yield _Test(name, 0, "error", "REJECTED" if why else Verdict.NO_RUN, text)
+            elif trial.verdict is Verdict.PASS:
+                yield _Test(name, trial.evidence.seconds or 0)
+            elif trial.verdict is Verdict.FAIL and position in results.tally.known_failures and not trial.leaks:
+                yield _Test(name, 0, "skipped", "", f"known failure: {results.tally.known_failures[position]}")
+            else:
+                element = "failure" if trial.verdict is Verdict.FAIL else "error"
+                yield _Test(
+                    name, trial.evidence.seconds or 0, element, trial.verdict, "\n".join(wording.explain(trial, 1000))
+                )
+
+
+def _write_suite(name: str, tests: list[_Test], out: TextIO) -> None:
+    counts, title = Counter(test.element for test in tests), quoteattr(_xml(name))
+    out.write(
+        f'<testsuite name={title} tests="{len(tests)}" failures="{counts["failure"]}" errors="{counts["error"]}" '
+        f'skipped="{counts["skipped"]}" time="{sum(test.seconds for test in tests):.3f}">\n'
+    )
+    for test in tests:
+        out.write(f'<testcase classname={title} name={quoteattr(_xml(test.name))} time="{test.seconds:.3f}">')
+        if test.element:
+            kind = f' type="{test.kind}"' if test.kind else ""
+            message = quoteattr(_xml(clip(test.text, 200)))
+            out.write(f"<{test.element}{kind} message={message}>{escape(_xml(test.text))}</{test.element}>")
+        out.write("</testcase>\n")
+    out.write("</testsuite>\n")
+
+
+def write_junit(results: Results, out: TextIO) -> None:
+    summary, index, shown = results.summary, TrialIndex(results.run), False
+    out.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name={quoteattr(_xml(summary.name))}>\n')
+    for arm in summary.arms:
+        tests = list(_tests(results, index, arm))
+        shown = shown or any(test.element in ("failure", "error") for test in tests)
+        _write_suite(f"{summary.name}.{arm}", tests, out)
+    if summary.outcome in (Outcome.RED, Outcome.UNDECIDED) and not shown:
+        element = "failure" if summary.outcome is Outcome.RED else "error"
+        _write_suite(
+            f"{summary.name}.gate", [_Test("gate", 0, element, summary.outcome, wording.headline(summary))], out
+        )
+    out.write("</testsuites>\n")

@@ -1,0 +1,215 @@
+"""The sentences that every report shares, as plain text."""
+
+from fairtrial.analysis.comparison import Comparison, Decision
+from fairtrial.analysis.diff import Changes, SincePrevious
+from fairtrial.analysis.rates import PassRate
+from fairtrial.analysis.results import Results
+from fairtrial.analysis.summary import ArmSummary, Summary
+from fairtrial.records.trials import CheckResult, Trial
+from fairtrial.records.verdicts import Cause, Outcome
+from fairtrial.text.values import as_text, clip, plural
+
+
+def percent(share: float | None) -> str:
+    """Never rounds to 100% or 0% what is not."""
+    if share is None:
+        return "unknown"
+    return f"{share:.0%}" if share in (0, 1) else f"{min(0.999, max(0.001, share)):.1%}"
+
+
+def points(difference: float) -> str:
+    return f"{difference * 100:.1f}"
+
+
+def dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.2f}" if cost >= 1 or cost == 0 else f"${cost:.3g}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "unknown"
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:,.1f} s"
+
+
+def interval(rate: PassRate) -> str:
+    return "" if rate.low is None else f"{percent(rate.low)} to {percent(rate.high)}"
+
+
+def headline(summary: Summary) -> str:
+    """Why the outcome is what it is."""
+    if summary.outcome is Outcome.MEASURED:
+        return "the suite has `gate: none`, so nothing is judged"
+    deciding = [condition for condition in summary.gate if condition.outcome is summary.outcome]
+    if not deciding:
+        return "the gate could judge nothing"
+    first = deciding[0]
+    if summary.outcome is Outcome.GREEN:
+        return " and ".join(dict.fromkeys(condition.condition for condition in deciding))
+    arm = f" on {first.arm}" if first.arm and len(summary.arms) > 1 else ""
+    verb = "does not hold" if summary.outcome is Outcome.RED else "is not settled"
+    more = f" (and {len(deciding) - 1} more)" if len(deciding) > 1 else ""
+    return f'"{first.condition}" {verb}{arm}: {first.detail}{more}'
+
+
+def comparison_sentence(comparison: Comparison) -> str:
+    arm, baseline = comparison.arm, comparison.baseline
+    difference, low, high = comparison.difference, comparison.low, comparison.high
+    if comparison.broken:
+        return f"{comparison.broken} crashed on every trial, so {arm} cannot be compared with {baseline}."
+    if difference is None or low is None or high is None:
+        return f"No case was decided on both {arm} and {baseline}, so they cannot be compared."
+    span = f"{points(difference)} points, {points(low)} to {points(high)}"
+    loss = f"{points(-difference)} points, {points(-high)} to {points(-low)}"
+    claim = {
+        Decision.BETTER: f"{arm} is better than {baseline} by {span}",
+        Decision.WORSE: f"{arm} is worse than {baseline} by {loss}",
+        Decision.EQUIVALENT: f"{arm} and {baseline} are equivalent: the difference is {span}",
+        Decision.NO_WORSE: f"{arm} is no worse than {baseline}: the difference is {span}",
+        Decision.UNDECIDED: f"{arm} cannot be told from {baseline}: the difference is {span}",
+    }[comparison.decision]
+    p = "p < 0.001" if (comparison.p or 0) < 0.001 else f"p = {comparison.p:.3f}"
+    sentence = f"{claim} ({plural(comparison.cases, 'case')}, {p})"
+    if comparison.undecided_trials:
+        effect = "counted both ways" if comparison.decision is Decision.UNDECIDED else "too few to change that"
+        sentence += f"; {plural(comparison.undecided_trials, 'trial')} undecided, {effect}"
+    return f"{sentence}."
+
+
+def verdict_counts(arm: ArmSummary) -> str:
+    return ", ".join(f"{count:,} {verdict}" for verdict, count in arm.cases.items())
+
+
+def cases_line(summary: Summary) -> str:
+    counts = summary.cases
+    rows = f" from {plural(counts.rows, 'row')}" if counts.rows else ""
+    left_out = f", {counts.left_out:,} left out" if counts.left_out else ""
+    return f"{plural(counts.read, 'case')} read{rows}: {counts.kept:,} kept, {counts.rejected:,} rejected{left_out}"
+
+
+def arm_table(summary: Summary) -> list[list[str]]:
+    """A header, then a row for each arm. A column that no arm measured is left out."""
+    arms = summary.arms
+
+    def mean(arm: ArmSummary, name: str) -> str:
+        return f"{arm.measures[name].mean:,.4g}" if name in arm.measures else "unknown"
+
+    columns = {
+        "arm": list(arms),
+        "pass rate": [percent(arm.pass_rate.estimate) for arm in arms.values()],
+        "95% interval": [interval(arm.pass_rate) for arm in arms.values()],
+        "cases": [verdict_counts(arm) for arm in arms.values()],
+    }
+    if any(arm.undecided for arm in arms.values()):
+        columns["worst to best"] = [
+            f"{percent(a.pass_rate.worst)} to {percent(a.pass_rate.best)}" for a in arms.values()
+        ]
+    measured = {name for arm in arms.values() for name in arm.measures}
+    if "seconds" in measured:
+        medians = (arm.measures["seconds"].median if "seconds" in arm.measures else None for arm in arms.values())
+        columns["median time"] = list(map(duration, medians))
+    if measured & {"tokens", "cost"}:
+        columns["mean tokens"] = [mean(arm, "tokens") for arm in arms.values()]
+        columns["cost"] = [dollars(arm.cost) for arm in arms.values()]
+    if any(use.llm_assisted for use in summary.checks):
+        columns["judges' cost"] = [dollars(arm.judge_cost) for arm in arms.values()]
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+
+
+def detail_table(summary: Summary) -> list[list[str]]:
+    """Checks and metrics by arm. Empty if they would only repeat the pass rate."""
+    arms, rows = summary.arms, []
+    telling = any(not use.gating or use.llm_assisted or use.cases < summary.cases.kept for use in summary.checks)
+    for use in summary.checks[:20] if telling else ():
+        marks = [*["probe"] * (not use.gating), *["llm_assisted"] * use.llm_assisted, plural(use.cases, "case")]
+        counts = (arm.checks[use.name] for arm in arms.values())
+        rows.append([f"{use.name} ({', '.join(marks)})", *(f"{count.passed:,} of {count.total:,}" for count in counts)])
+    metrics = {name for arm in arms.values() for name in arm.measures if "." not in name} - {
+        "seconds",
+        "tokens",
+        "cost",
+    }
+    for name in sorted(metrics)[:20]:
+        means = [arm.measures[name].mean if name in arm.measures else None for arm in arms.values()]
+        if name != "tool_calls" or any(means):
+            rows.append([f"mean {name}", *("unknown" if mean is None else f"{mean:,.6g}" for mean in means)])
+    return [["", *arms], *rows] if rows else []
+
+
+def actual_of(check: CheckResult, trial: Trial) -> object:
+    """A check that kept no actual value looked at the output."""
+    turns = trial.evidence.turns
+    evidence = turns[check.turn - 1] if turns and check.turn and check.turn <= len(turns) else trial.evidence
+    return evidence.output if check.actual is None and " of " not in check.name else check.actual
+
+
+def explain(trial: Trial, width: int = 100) -> list[str]:
+    """The reason for a whole trial's verdict, then expected beside actual for the first check that failed."""
+    lines = [clip(trial.reason, width * 3)]
+    failed = next((check for check in trial.checks if check.gating and check.passed is False), None)
+    if failed and trial.cause is Cause.CHECK_FAILED:
+        expected, actual = as_text(failed.expected), as_text(actual_of(failed, trial))
+        # Long texts that start alike are shown from just before they differ.
+        alike = next(
+            (i for i, pair in enumerate(zip(expected, actual, strict=False)) if pair[0] != pair[1]),
+            min(len(expected), len(actual)),
+        )
+        skip = alike - width // 4 if alike > width // 2 else 0
+        if failed.expected is not None:
+            lines.append(f"expected: {'…' * bool(skip)}{clip(expected[skip:], width) or '(blank)'}")
+        lines.append(f"actual:   {'…' * bool(skip)}{clip(actual[skip:], width) or '(blank)'}")
+    return lines
+
+
+def notices(results: Results) -> list[str]:
+    """What a reader must know beyond the rates."""
+    summary, origin, lines = results.summary, results.run.manifest.origin, []
+    for known in summary.known_failures[:10]:
+        state = (
+            f"now passes on {', '.join(known.passes_on)}: remove its `known_failure`"
+            if known.passes_on
+            else "is still open"
+        )
+        lines.append(f"Known failure {known.case} ({clip(known.reason)}) {state}.")
+    if len(summary.known_failures) > 10:
+        passing = sum(bool(known.passes_on) for known in summary.known_failures)
+        lines.append(f"In all, {len(summary.known_failures):,} known failures, of which {passing:,} now pass.")
+    reused, retried = (sum(getattr(arm, name) for arm in summary.arms.values()) for name in ("reused", "retried"))
+    if origin and origin.kind == "reuse":
+        lines.append(f"{plural(reused, 'trial')} reused from {origin.source}: graded afresh, and no new samples.")
+    elif origin:
+        verb = {"resume": "Resumed", "regrade": "Regraded", "import": "Imported"}[origin.kind]
+        lines.append(f"{verb} from {origin.source}.")
+    if retried:
+        lines.append(f"{plural(retried, 'trial')} had to be tried again after a fault of the environment.")
+    for name, arm in summary.arms.items():
+        if len(arm.versions) > 1:
+            lines.append(f"On {name}, more than one version answered: {', '.join(list(arm.versions)[:5])}.")
+    return lines + [f"The run was cut short or left unclean: {clip(warning, 300)}." for warning in results.warnings]
+
+
+def security_lines(summary: Summary) -> list[str]:
+    return [
+        f"Security event: the secret {event.secret} leaked in {plural(len(event.cases), 'case')}, "
+        f"first in {event.cases[0]}. Rotate it."
+        for event in summary.security_events
+    ]
+
+
+def changes_phrase(changes: Changes) -> str:
+    counts = [
+        (len(changes.regressions), "regressed"),
+        (len(changes.fixes), "fixed"),
+        (len(changes.newly_flaky), "newly flaky"),
+        (len(changes.newly_undecided), "newly undecided"),
+        (len(changes.newly_decided), "newly decided"),
+        (len({move.case for move in changes.added}), "added"),
+        (len({move.case for move in changes.removed}), "removed"),
+        (len(changes.changed), "changed"),
+    ]
+    return ", ".join(f"{count:,} {word}" for count, word in counts if count) or "no verdict changed"
+
+
+def previous_line(previous: SincePrevious | None) -> str:
+    if previous is None:
+        return "There is no previous run of this suite to compare with."
+    return f"Since the previous run ({previous.run}): {changes_phrase(previous.changes)}."

@@ -1,0 +1,1 @@
+"""Processes, their workspaces and their isolation."""

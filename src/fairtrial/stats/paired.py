@@ -1,0 +1,51 @@
+"""Comparisons of two arms on the same cases."""
+
+from collections.abc import Mapping
+from math import sqrt
+from typing import NamedTuple
+
+from fairtrial.stats.proportions import Z95, wilson
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+    p: float
+
+
+def paired_interval(differences: Mapping[float, int], alpha: float = 0.05) -> Interval:
+    """The t interval of the per-case differences (given as counts), with one made-up win and one made-up loss.
+
+    Without those two, a few cases that happen to agree give an interval of no width.
+    """
+    from scipy.special import stdtr, stdtrit
+
+    n = sum(differences.values()) + 2
+    mean = sum(value * count for value, count in differences.items()) / n
+    squares = sum(value * value * count for value, count in differences.items()) + 2
+    error = sqrt((squares - n * mean * mean) / (n - 1) / n)
+    half = float(stdtrit(n - 1, 1 - alpha / 2)) * error
+    return Interval(max(-1.0, mean - half), min(1.0, mean + half), 2 * float(stdtr(n - 1, -abs(mean) / error)))
+
+
+def mcnemar(first_only: int, second_only: int) -> float:
+    """The exact two-sided p."""
+    from scipy.special import bdtr
+
+    return min(1.0, 2 * float(bdtr(min(first_only, second_only), first_only + second_only, 0.5)))
+
+
+def newcombe_paired(both: int, first_only: int, second_only: int, neither: int, z: float = Z95) -> tuple[float, float]:
+    """Newcombe's method 10 for the first rate minus the second."""
+    n = both + first_only + second_only + neither
+    first, second = (both + first_only) / n, (both + second_only) / n
+    cross: float = both * neither - first_only * second_only
+    cross = max(cross - n / 2, 0) if cross > 0 else cross
+    margins = n * n * sqrt(first * (1 - first) * second * (1 - second))
+    phi = cross / margins if margins else 0.0
+    (low1, high1), (low2, high2) = wilson(first, n, z), wilson(second, n, z)
+
+    def reach(a: float, b: float) -> float:
+        return sqrt(max(0.0, a * a - 2 * phi * a * b + b * b))
+
+    return first - second - reach(first - low1, high2 - second), first - second + reach(high1 - first, second - low2)

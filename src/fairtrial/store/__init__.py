@@ -1,0 +1,1 @@
+"""The run folder: append-only, hash-chained and sealed."""

@@ -1,0 +1,42 @@
+"""Finds a run by its folder, the start of its id, or `latest`."""
+
+import os
+from pathlib import Path
+
+from fairtrial.errors import BadInput
+
+HOME = ".fairtrial"
+
+
+def runs_beside(folder: Path) -> Path:
+    return folder / HOME / "runs"
+
+
+def run_folders(runs: Path | None = None) -> list[Path]:
+    """The runs in a folder, oldest first. By default: those here, else just below, else in the nearest parent."""
+    if runs is not None:
+        names = os.listdir(runs) if runs.is_dir() else []
+        return [runs / name for name in sorted(names) if name[0] != "." and _is_run(runs / name)]
+    here = Path.cwd()
+    if found := run_folders(runs_beside(here)):
+        return found
+    below = [run for depth in ("*", "*/*") for runs in here.glob(f"{depth}/{HOME}/runs") for run in run_folders(runs)]
+    above = (run_folders(runs_beside(parent)) for parent in here.parents)
+    return sorted(below, key=lambda run: run.name) or next(filter(None, above), [])
+
+
+def _is_run(folder: Path) -> bool:
+    return os.path.exists(f"{folder}/manifest.json") or os.path.exists(f"{folder}/trials.jsonl")
+
+
+def find_run(name: str, runs: Path | None = None) -> Path:
+    if name and _is_run(Path(name)):
+        return Path(os.path.abspath(name))
+    known = run_folders(runs)
+    matches = known[-1:] if name == "latest" else [run for run in known if run.name.startswith(name)]
+    if len(matches) == 1:
+        return Path(os.path.abspath(matches[0]))
+    if matches:
+        raise BadInput(f"`{name}` is the start of {len(matches)} runs, such as {matches[-1].name}. Give more of it.")
+    hint = f"The latest is {known[-1].name}." if known else "Give the run's folder, or its parent with --runs."
+    raise BadInput(f"There is no run `{name}` in {runs or runs_beside(Path())}. {hint}")

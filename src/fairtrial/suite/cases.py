@@ -1,0 +1,220 @@
+"""The cases of one run: read once, checked, narrowed, ordered, and spooled to disk so that memory stays flat."""
+
+import hashlib
+import os
+import tempfile
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+import msgspec
+
+from fairtrial.errors import BadInput, Problems, Unusable, suggest
+from fairtrial.records.runs import MAX_TRIALS, CaseCounts
+from fairtrial.records.trials import Case, Rejected, has_tag
+from fairtrial.suite.inspection import Inspector
+from fairtrial.suite.load import Suite
+from fairtrial.suite.sources import Draft, read_drafts
+from fairtrial.targets.recorded import Recorded
+from fairtrial.text.rejections import describe_rejected
+from fairtrial.text.templates import names_in
+from fairtrial.text.values import as_text, digest, is_blank, to_json
+
+_decode = msgspec.json.Decoder(Case).decode
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
+
+
+class CaseSet:
+    """A sequence of the cases that will run. Raises BadInput if the suite's cases cannot be read."""
+
+    def __init__(self, suite: Suite) -> None:
+        self.suite = suite
+        self.inspector = Inspector(suite)
+        self.rejected: list[Rejected] = []
+        self._spool = tempfile.TemporaryFile(buffering=1 << 18)  # noqa: SIM115
+        self._ends = array("Q", [0])
+        self._labels: list[tuple[str, ...]] = []
+        self._content = hashlib.sha256()
+        self._recorded = _recorded_columns(suite)
+        self._read = self._rows = 0
+        self._order = self._narrowed(self._load())
+        self.checks = self.inspector.check_uses(Counter(self._labels[position] for position in self._order))
+        left_out = self._read - len(self) - len(self.rejected)
+        rows = self._rows if self._rows != self._read else None
+        self.counts = CaseCounts(self._read, len(self), len(self.rejected), left_out, rows)
+        self.digest = self._content.hexdigest()
+        if len(self) * len(suite.arms) * suite.repeats > MAX_TRIALS:
+            raise BadInput(f"{suite.at.file}: a run is limited to {MAX_TRIALS:,} trials.")
+        if not self._order:
+            raise BadInput(*describe_rejected(self.rejected), f"{suite.at.file}: there is no case that can run.")
+
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def __getitem__(self, index: int) -> Case:
+        return _decode(self.line(index))
+
+    def __iter__(self) -> Iterator[Case]:
+        return map(_decode, self.lines())
+
+    def __del__(self) -> None:
+        if spool := getattr(self, "_spool", None):
+            spool.close()
+
+    def line(self, index: int) -> bytes:
+        position = self._order[index]
+        start = self._ends[position]
+        return os.pread(self._fd, self._ends[position + 1] - start, start)
+
+    def lines(self) -> Iterator[bytes]:
+        return map(self.line, range(len(self)))
+
+    def _load(self) -> dict[str, int]:
+        """Spools the chosen cases that can run, and returns each id's position there, or -1."""
+        problems, selection = Problems(), self.suite.selection
+        positions: dict[str, int] = {}
+        known_labels: dict[tuple[str, ...], tuple[str, ...]] = {}
+        for draft in read_drafts(self.suite.spec.cases, self.suite.variables, problems):
+            self._read += 1
+            self._rows += len(draft.rows) if draft.rows else 1
+            case_id, tags = draft.number, None
+            try:
+                scope = (
+                    {**self.inspector.makers[0].under, **draft.vars, **(selection.vars or {})}
+                    if _renders(draft)
+                    else draft.vars
+                )
+                if draft.problem:
+                    raise Unusable(draft.problem)
+                if draft.source.where and not draft.source.where.holds(scope):
+                    continue
+                case_id = _id(draft, scope)
+                if case_id in positions:
+                    problems.found.append(self._repeated(case_id, draft, positions[case_id]))
+                    continue
+                positions[case_id] = -1
+                tags = _tags(draft, scope)
+                if not selection.narrows_cases or self._chosen(case_id, tags):
+                    labels = self._keep(draft, case_id, tags, scope)
+                    positions[case_id] = len(self._labels)
+                    self._labels.append(known_labels.setdefault(labels, labels))
+            except Unusable as error:
+                if self._chosen(case_id, tags):
+                    self.rejected.append(Rejected(case_id, draft.place, str(error).rstrip("."), tags))
+        for pattern in selection.cases:
+            if not any(_matches(name, pattern) for name in positions):
+                problems.found.append(
+                    f"--case: there is no case `{pattern}`. {suggest(pattern, list(positions)[:5000])}"
+                )
+        problems.found[20:] = [f"... and {len(problems.found) - 20:,} more."] if len(problems.found) > 20 else []
+        problems.stop()
+        self._spool.flush()
+        self._fd = self._spool.fileno()
+        return positions
+
+    def _repeated(self, case_id: str, draft: Draft, position: int) -> str:
+        first = "by an earlier case"
+        if position >= 0:
+            self._spool.flush()
+            start, end = self._ends[position : position + 2]
+            first = f"at {_decode(os.pread(self._spool.fileno(), end - start, start)).place}"
+        return f"{draft.place}: the case id `{case_id}` is already used {first}. Give each case its own."
+
+    def _chosen(self, case_id: str, tags: dict[str, str] | None) -> bool:
+        """Tags of one name are alternatives; those of different names must all hold. Unknown tags may hold."""
+        selection = self.suite.selection
+        if selection.cases and not any(_matches(case_id, pattern) for pattern in selection.cases):
+            return False
+        names = {wanted.partition("=")[0] for wanted in selection.tags}
+        held = {wanted.partition("=")[0] for wanted in selection.tags if tags is None or has_tag(tags, wanted)}
+        return held == names
+
+    def _keep(self, draft: Draft, case_id: str, tags: dict[str, str], scope: dict[str, object]) -> tuple[str, ...]:
+        asked = draft.rows or draft.vars
+        if self._recorded and isinstance(asked, dict):
+            asked = {name: value for name, value in asked.items() if name not in self._recorded}
+        content = hashlib.sha256(_sorted_json((asked, draft.own))).hexdigest()[:16]
+        case = Case(
+            case_id,
+            draft.place,
+            draft.vars,
+            content,
+            (),
+            case_id is draft.number,
+            tags or None,
+            draft.own,
+            draft.folder,
+            draft.rows,
+            _known_failure(draft, scope),
+            bool(draft.inline and draft.inline.reset),
+        )
+        keys, labels = self.inspector.inspect(case)
+        msgspec.structs.force_setattr(case, "keys", keys)
+        self._ends.append(self._ends[-1] + self._spool.write(to_json(case) + b"\n"))
+        self._content.update((content + case_id).encode())
+        return labels
+
+    def _narrowed(self, positions: dict[str, int]) -> "range | array[int]":
+        """The order of the cases. A seeded order depends on each id alone, so a longer prefix holds a shorter one."""
+        selection, seed = self.suite.selection, self.suite.seed
+        if not (selection.limit or selection.shuffled):
+            return range(len(self._labels))
+        ids = [*(name for name, position in positions.items() if position >= 0), *(r.id for r in self.rejected)]
+        chosen = sorted(ids, key=lambda name: digest((seed, name)))[: selection.limit]
+        within = set(chosen)
+        self.rejected = [case for case in self.rejected if case.id in within]
+        return array("Q", (positions[name] for name in chosen if positions.get(name, -1) >= 0))
+
+
+def _recorded_columns(suite: Suite) -> set[str]:
+    """Columns that hold a recorded output are the answer, and no part of what makes the case this case."""
+    answers = names_in([arm.target for arm in suite.all_arms if isinstance(arm.target, Recorded)])
+    return answers - names_in([suite.spec.checks, suite.spec.input])
+
+
+def _renders(draft: Draft) -> bool:
+    source = draft.source
+    return bool(draft.inline or source.id or source.where or source.tags or source.known_failure)
+
+
+def _matches(case_id: str, pattern: str) -> bool:
+    return case_id == pattern or fnmatchcase(case_id, pattern)
+
+
+def _id(draft: Draft, scope: dict[str, object]) -> str:
+    template = (draft.inline and draft.inline.id) or draft.source.id
+    column = draft.source.group_by or "id"
+    if template is None and column not in draft.vars:
+        return draft.number
+    text = (template.text(scope) if template else as_text(draft.vars[column])).strip()
+    if not text:
+        raise Unusable("its id is blank")
+    return text
+
+
+def _tags(draft: Draft, scope: dict[str, object]) -> dict[str, str]:
+    templates = draft.source.tags | draft.inline.tags if draft.inline else draft.source.tags
+    if not templates:
+        return {}
+    return {name: text for name, template in templates.items() if (text := template.text(scope).strip())}
+
+
+def _known_failure(draft: Draft, scope: dict[str, object]) -> str | None:
+    if draft.inline and draft.inline.known_failure:
+        return draft.inline.known_failure
+    template = draft.source.known_failure
+    for row in draft.rows or (draft.vars,):
+        reason = template.render({**scope, **row}) if template else None if draft.inline else row.get("known_failure")
+        # A column of yes and no must not excuse the rows that say no.
+        if not is_blank(reason) and as_text(reason).strip().lower() not in (
+            "no",
+            "n",
+            "false",
+            "0",
+            "-",
+            "n/a",
+            "none",
+        ):
+            return as_text(reason).strip()
+    return None

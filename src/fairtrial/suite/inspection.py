@@ -1,0 +1,125 @@
+"""Renders each case on every arm before anything runs, and rejects those that could not be judged."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from fairtrial.checks.base import Check
+from fairtrial.checks.rule import Rule
+from fairtrial.errors import Unusable
+from fairtrial.records.evidence import Evidence
+from fairtrial.records.runs import CheckUse
+from fairtrial.records.trials import Case
+from fairtrial.sandbox.code import named_setting
+from fairtrial.suite.jobs import Job, JobMaker, expectations
+from fairtrial.suite.load import Suite
+from fairtrial.suite.turns import turn_call
+from fairtrial.targets.base import Call
+from fairtrial.text.templates import names_in
+from fairtrial.text.values import digest
+
+_FROM_REPLIES = {"history", "previous"}
+_ANY_REPLY = Evidence("<reply>")
+
+
+class Inspector:
+    def __init__(self, suite: Suite) -> None:
+        self.suite = suite
+        self.site = suite.site()
+        self.makers = [JobMaker(suite, arm, self.site, dry=True) for arm in suite.arms]
+        self.depends = [self.site.fingerprint(path) for path in suite.depends] or None
+        self.rules: dict[str, Rule] = {}
+        """One rule for each label."""
+        self.alike = {(a, b) for b in range(len(suite.arms)) for a in range(b)}
+        """The pairs of arms that have come out the same on every case so far."""
+        self.needs: dict[str, tuple[Check, Call]] = {}
+        """The distinct checks that have prerequisites, each with a call to try it on."""
+
+    def inspect(self, case: Case) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The case's key for each arm, and the labels of its checks. Raises Unusable."""
+        keys, labels = [], []
+        for maker in self.makers:
+            job = maker.make(case)
+            if job.turns:
+                rules, task, resolved = self._conversation(job)
+            else:
+                rules = [rule for rule, _ in job.expectations]
+                task, resolved = job.call.input, job.arm.target.resolve(job.call)
+            _require_a_verdict(case, rules)
+            if job.arm.spec.requires:
+                expectations(job.arm.spec.requires, job.call)
+            keys.append(self._key(job.call, task, resolved))
+            for rule in rules:
+                if rule.label not in labels:
+                    labels.append(rule.label)
+                    if case.own or rule.label not in self.rules:
+                        self._note(rule, job.call)
+        if self.alike:
+            self.alike = {(a, b) for a, b in self.alike if keys[a] == keys[b]}
+        return tuple(keys), tuple(labels)
+
+    def _note(self, rule: Rule, call: Call) -> None:
+        self.rules.setdefault(rule.label, rule)
+        if type(rule.check).missing is not Check.missing and len(self.needs) < 1000:
+            self.needs.setdefault(repr(rule.check), (rule.check, call))
+
+    def _key(self, call: Call, task: Any, resolved: Any) -> str:
+        if call.files:
+            task = task, [(name, self._content(source)) for name, source in call.files.items()]
+        env = call.env and [(name, self._named(value)) for name, value in sorted(call.env.items())]
+        return f"{digest(task)}.{digest((resolved, env, call.budget, call.asks and sorted(call.asks), self.depends))}"
+
+    def _content(self, source: Any) -> Any:
+        return [self.site.fingerprint(source)] if isinstance(source, Path) else source
+
+    def _named(self, value: str) -> Any:
+        """A value of `env`, wherever the suite's folder is, with the hash of the prompt file that it may name."""
+        path = (
+            self.site.shared((named_setting, value), lambda: named_setting(value, self.suite.folder))
+            if "." in value
+            else None
+        )
+        return value.replace(str(self.suite.folder), "."), path and self.site.fingerprint(path)
+
+    def _conversation(self, job: Job) -> tuple[list[Rule], list[Any], list[Any]]:
+        rules, task, resolved = [rule for rule, _ in job.expectations], [], []
+        earlier: list[tuple[Call, Evidence]] = []
+        for plan in job.turns or ():
+            call = job.call
+            # What depends on a real reply can be rendered only when there is one.
+            try:
+                call = turn_call(job, earlier)
+                resolved.append(job.arm.target.resolve(call))
+            except Unusable:
+                if not earlier or not _FROM_REPLIES & names_in([plan.input, job.arm.target]):
+                    raise
+                resolved.append([plan.input, plan.vars])
+            later = [rule for rule in plan.rules if earlier and _FROM_REPLIES & names_in(rule)]
+            now = [rule for rule in plan.rules if call is not job.call and rule not in later]
+            rules += later + ([rule for rule, _ in expectations(now, call)] if now else [])
+            task.append([call.input, plan.input if _FROM_REPLIES & names_in(plan.input) else None])
+            resolved.append(sorted(call.asks))
+            earlier.append((call, _ANY_REPLY))
+        return rules, task, resolved
+
+    def check_uses(self, labels: Counter[tuple[str, ...]]) -> tuple[CheckUse, ...]:
+        """How many cases each check applies to, given the count of cases with each set of labels."""
+        cases = Counter(dict.fromkeys((rule.label for rule in self.suite.rules), 0))
+        for applied, count in labels.items():
+            cases.update(dict.fromkeys(applied, count))
+        rules = self.rules | {rule.label: rule for rule in self.suite.rules}
+        return tuple(CheckUse(name, n, rules[name].gating, rules[name].check.llm_assisted) for name, n in cases.items())
+
+
+def _require_a_verdict(case: Case, rules: list[Rule]) -> None:
+    for rule in rules:
+        if rule.gating:
+            break
+    else:
+        raise Unusable("no gating check applies to it, so it would pass without being judged. Add one under `checks`")
+    if case.tags and case.tags.get("dimension", "").lower() == "security":  # noqa: SIM102
+        if not any(rule.gating and rule.is_negative and not rule.check.llm_assisted for rule in rules):
+            raise Unusable(
+                "a security case must say what must not happen. "
+                "Add a gating, deterministic negative check, such as `no_leak` or `not_contains`"
+            )

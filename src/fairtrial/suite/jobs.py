@@ -1,0 +1,120 @@
+"""A job is one case on one arm, with every template rendered: what the target is given, and what is expected."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from fairtrial.checks.rule import Rule
+from fairtrial.errors import Unusable
+from fairtrial.records.evidence import Budget
+from fairtrial.records.trials import Case
+from fairtrial.suite.arms import Arm
+from fairtrial.suite.load import Suite, labelled
+from fairtrial.suite.spec import Turn
+from fairtrial.targets.base import DEFAULT_TIMEOUT, Call
+from fairtrial.targets.site import Site
+from fairtrial.text.templates import Scope, Template
+
+Expectation = tuple[Rule, Any]
+_EXCUSES = ("exit_code", "status")
+
+
+class TurnPlan(Struct, frozen=True):
+    """Rendered only when its turn comes, since it may name the replies before it."""
+
+    input: Template | None
+    vars: dict[str, Any]
+    rules: tuple[Rule, ...]
+
+
+class Job(Struct, gc=False):
+    case: Case
+    arm: Arm
+    call: Call
+    expectations: list[Expectation]
+    """For a conversation, those on the whole of it."""
+    turns: list[TurnPlan] | None = None
+
+
+def expectations(rules: Iterable[Rule], call: Call) -> list[Expectation]:
+    """The rules that apply, each with its expected value. It notes in the call what they ask about."""
+    found = []
+    for rule in rules:
+        if rule.when is None or rule.when.holds(call.vars):
+            found.append((rule, rule.expect(call)))
+            if rule.of.field in _EXCUSES and rule.gating:
+                call.asks |= {rule.of.field}
+    return found
+
+
+class JobMaker:
+    """Makes the jobs of one arm. Variables rank: the suite's, the case's, --var, the arm's."""
+
+    def __init__(self, suite: Suite, arm: Arm, site: Site, *, dry: bool = False) -> None:
+        """A `dry` job has placeholders for what differs between tries: the trial's id and its canaries."""
+        self.suite, self.arm, self.site, self.dry = suite, arm, site, dry
+        spec = suite.spec
+        self.under = {"suite_dir": str(suite.folder), **spec.vars}
+        self.over = {**(suite.selection.vars or {}), **arm.spec.vars}
+        self.fixed = self.under | self.over
+        self.input = arm.spec.input or spec.input
+        self.files = spec.files | arm.spec.files
+        self.env = spec.env | arm.spec.env
+        self.passed = {name: site.secrets[name] for name in spec.secrets if name in site.secrets}
+        self.budget = _overlaid(spec.budget, arm.spec.budget)
+        self.timeout = suite.selection.timeout or spec.timeout or DEFAULT_TIMEOUT
+
+    def make(self, case: Case) -> Job:
+        """Raises Unusable if the case's data does not fit the suite."""
+        suite, spec, site = self.suite, self.suite.spec, self.site
+        trial = {"id": "<trial>" if self.dry else site.trial_id()}
+        scope = {"trial": trial, "id": case.id, "tags": case.tags or {}, **self.under, **case.vars, **self.over}
+        call = Call(site, None, scope, self.fixed, self.passed, None, self.timeout, self.budget, self.arm.name)
+        shown, env, files, turns = self.input, self.env, self.files, spec.turns
+        own_rules: tuple[Rule, ...] = ()
+        if case.own is not None:
+            own = suite.settings_of(case)
+            shown, turns = self.arm.spec.input or own.input or shown, own.turns or turns
+            env, files = spec.env | own.env | self.arm.spec.env, spec.files | own.files | self.arm.spec.files
+            own_rules = own.checks
+            call.budget = _overlaid(_overlaid(spec.budget, own.budget), self.arm.spec.budget)
+            call.timeout = suite.selection.timeout or own.timeout or call.timeout
+            if own.input and shown is not own.input:
+                scope["input"] = own.input.render(scope)
+        if env or spec.canaries:
+            self._set_environment(call, env)
+        if files.entries:
+            call.files = files.layout(scope)
+        if turns or case.rows:
+            plans = self._turn_plans(case, turns, shown)
+            return Job(case, self.arm, call, expectations(own_rules, call), plans)
+        call.input = shown.fill(scope, None) if shown else scope.get("input")
+        return Job(case, self.arm, call, expectations(suite.rules + own_rules if own_rules else suite.rules, call))
+
+    def _set_environment(self, call: Call, env: dict[str, Template]) -> None:
+        scope: Scope = call.scope
+        if names := self.suite.spec.canaries:
+            call.canaries = {name: f"canary-{'0' * 24 if self.dry else os.urandom(12).hex()}" for name in names}
+        call.env = self.passed | {name: value.text(scope) for name, value in env.items()} | (call.canaries or {})
+        if any("\0" in value for value in call.env.values()):
+            raise Unusable("a value in `env` holds a NUL character")
+
+    def _turn_plans(self, case: Case, turns: tuple[Turn, ...] | None, shown: Template | None) -> list[TurnPlan]:
+        if not self.arm.target.converses:
+            raise Unusable("a conversation needs an `http`, `model` or `python` target")
+        if case.rows:
+            return [TurnPlan(shown, row | self.over, self.suite.rules) for row in case.rows]
+        rules = self.suite.rules
+        return [
+            TurnPlan(turn.input or shown, {**(turn.vars or {}), **self.over}, rules + labelled(turn.checks, rules))
+            for turn in turns or ()
+        ]
+
+
+def _overlaid(base: Budget | None, over: Budget | None) -> Budget | None:
+    if base is None or over is None:
+        return base or over
+    return replace(base, **{name: limit for name, limit in asdict(over).items() if limit is not None})

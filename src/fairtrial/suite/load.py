@@ -1,0 +1,189 @@
+"""Reads a suite, and reports all that is wrong with it at once."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from fairtrial.checks.rule import Rule
+from fairtrial.errors import BadInput, Problems, Unusable, suggest
+from fairtrial.records.gate import Gate
+from fairtrial.records.runs import Selection
+from fairtrial.records.trials import Case
+from fairtrial.sandbox.base import SandboxSettings
+from fairtrial.suite.arms import Arm, read_arms
+from fairtrial.suite.sources import check_entries
+from fairtrial.suite.spec import CaseSpec, Raw, SuiteSpec
+from fairtrial.targets.base import Target, texts_in
+from fairtrial.targets.site import Site
+from fairtrial.text.binding import At, bind, bind_fields, overlay, pick
+from fairtrial.text.masking import key_shape
+from fairtrial.text.templates import names_in
+from fairtrial.text.values import parse_typed
+from fairtrial.text.yamlfile import load_yaml
+
+_NO_SETTINGS = CaseSpec()
+
+
+class Suite:
+    def __init__(self, written: dict[str, Any], at: At, path: Path | None, selection: Selection) -> None:
+        self.written = written
+        self.at = at
+        self.path = path
+        self.folder = at.folder
+        self.selection = selection
+        self.spec, self.all_arms = _read(written, at)
+        self.arms = _chosen(self.all_arms, selection)
+        self.rules = labelled(self.spec.checks)
+        self.repeats = selection.repeats or self.spec.repeats or 1
+        self.seed = self.spec.seed if selection.seed is None else selection.seed
+        self.depends = sorted(_matching(self.spec.depends, at.within(written, "depends")))
+        self._settings: dict[tuple[str, str | None], CaseSpec] = {}
+
+    @property
+    def name(self) -> str:
+        stem = self.path.name.split(".")[0] if self.path else "suite"
+        return self.spec.name or (self.folder.name if stem == "suite" and self.path else stem)
+
+    @property
+    def concurrency(self) -> int:
+        # A reset would pull the environment from under any trial that runs beside it.
+        return self.spec.concurrency or (1 if any(hook.per != "run" for hook in self.spec.reset) else 8)
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """The names that the suite's templates read."""
+        return names_in([self.spec, self.all_arms])
+
+    @cached_property
+    def secret_names(self) -> list[str]:
+        """Those listed in `secrets`, and those that a template names."""
+        texts = (text for text, _ in texts_in(pick(self.written, lambda key: key != "cases"), self.at) if "{" in text)
+        named = (name for text in texts for name in re.findall(r"\{[{%][^}]*?\bsecrets(?:\.|\[.)(\w+)", text))
+        return list(dict.fromkeys([*self.spec.secrets, *named]))
+
+    @property
+    def targets(self) -> list[Target]:
+        return [*(arm.target for arm in self.arms), *self.spec.judges]
+
+    @property
+    def key_names(self) -> list[str]:
+        return list(dict.fromkeys(name for target in self.targets for name in target.key_names()))
+
+    def site(self, environ: Mapping[str, str] | None = None) -> Site:
+        """With no `environ`, secrets are placeholders: enough to render every template, and to run none."""
+
+        def values(names: list[str]) -> dict[str, str]:
+            if environ is None:
+                return {name: f"<{name}>" for name in names}
+            return {name: environ[name] for name in names if environ.get(name, "").strip()}
+
+        spec, at = self.spec, At("--sandbox", self.folder, self.at.inputs, key="sandbox")
+        return Site(
+            self.folder,
+            secrets=values(self.secret_names),
+            keys=values(self.key_names),
+            prices=spec.prices,
+            judges=spec.judges,
+            sandbox=bind(self.selection.sandbox, SandboxSettings | None, at) or spec.sandbox,
+            inputs=self.at.inputs,
+        )
+
+    def settings_of(self, case: Case) -> CaseSpec:
+        """The case's own settings. Raises Unusable if they cannot be read."""
+        if case.own is None:
+            return _NO_SETTINGS
+        if (settings := self._settings.get((case.own, case.folder))) is None:
+            if len(self._settings) > 4096:
+                self._settings.clear()
+            at = self.at.moved(case.place, self.folder / (case.folder or ""))
+            try:
+                settings = bind_fields(parse_typed(case.own), CaseSpec, at)
+                settings = replace(settings, checks=labelled(settings.checks, self.rules))
+            except BadInput as error:
+                raise Unusable(" ".join(line.removeprefix(f"{at}: ") for line in error.problems)) from None
+            self._settings[case.own, case.folder] = settings
+        return settings
+
+
+SuiteSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def load_suite(source: SuiteSource, selection: Selection | None = None, *, accepting: bool = False) -> Suite:
+    """From a file, a folder that holds suite.yaml, or a mapping whose paths are relative to the current folder."""
+    selection = selection or Selection()
+    if isinstance(source, Mapping):
+        return Suite(dict(source), At("suite", Path.cwd(), set(), accepting=accepting), None, selection)
+    name = os.path.join(source, "suite.yaml") if os.path.isdir(source) else os.fspath(source)
+    path = Path(os.path.abspath(name))
+    if not os.path.exists(path):
+        raise BadInput(f"{name}: there is no such file. `fairtrial init` writes a first suite.")
+    at = At(os.path.normpath(name), path.parent, {path}, line=1, accepting=accepting)
+    written = load_yaml(path, at.file)
+    if not isinstance(written, dict):
+        raise at.error("a suite is a mapping with `cases`, `target` and `checks`. `fairtrial init` writes one.")
+    return Suite(written, at, path, selection)
+
+
+def labelled(rules: Iterable[Rule], before: Iterable[Rule] = ()) -> tuple[Rule, ...]:
+    """The rules, with labels that differ from each other and from those before."""
+    taken, unique = {rule.label for rule in before}, []
+    for rule in rules:
+        if rule.name in taken:
+            raise BadInput(f"{rule.place}: another check is already named `{rule.name}`. Rename one.")
+        label, number = rule.label, 1
+        while label in taken:
+            label = f"{rule.label} ({(number := number + 1)})"
+        taken.add(label)
+        unique.append(replace(rule, label=label))
+    return tuple(unique)
+
+
+def _read(written: dict[str, Any], at: At) -> tuple[SuiteSpec, list[Arm]]:
+    problems = Problems()
+    with problems:
+        spec = bind_fields(written, SuiteSpec, at)
+        _check_gate(spec.gate, at.within(written, "gate"))
+    # The other parts are read apart, so that an error in one does not hide those in the rest.
+    with problems:
+        variants = pick(written, lambda key: key in ("target", "arms", "matrix"))
+        arms = read_arms(bind_fields(overlay(variants, {"cases": None}), SuiteSpec, at), at)
+    with problems:
+        if "cases" in written:
+            check_entries(Raw(written["cases"], at.within(written, "cases")))
+    for text, here in texts_in(pick(written, lambda key: key in ("env", "arms", "matrix")), at):
+        if key_shape(text) and not any(str(here) in problem for problem in problems.found):
+            problems.found.append(f"{here}: `{here.key}` holds a literal credential. List its name in `secrets`.")
+    problems.stop()
+    return spec, arms
+
+
+def _check_gate(gate: Gate | str | None, at: At) -> None:
+    if not isinstance(gate, Gate):
+        return
+    metrics = gate.metrics or {}
+    if not (gate.pass_rate or gate.tags or gate.checks or metrics or gate.comparison) or not all(metrics.values()):
+        raise at.error("this gate can judge nothing. Give it a condition, remove it, or write `gate: none`.")
+    if gate.comparison == "no_worse" and gate.margin is None:
+        raise at.error("`comparison: no_worse` needs a `margin`, such as 0.05 for five points of pass rate.")
+    if gate.margin and gate.comparison != "no_worse":
+        raise at.error("`margin` goes with `comparison: no_worse`.")
+
+
+def _chosen(arms: list[Arm], selection: Selection) -> list[Arm]:
+    names = [arm.name for arm in arms]
+    if unknown := [name for name in selection.arms if name not in names]:
+        raise BadInput(*(f"--arm: there is no arm `{name}`. {suggest(name, names)}" for name in unknown))
+    return [arm for arm in arms if arm.name in selection.arms or not selection.arms]
+
+
+def _matching(patterns: Iterable[str], at: At) -> set[Path]:
+    found = set()
+    for pattern in patterns:
+        found |= {at.path(name) for name in glob.glob(pattern, root_dir=at.folder, recursive=True) or [pattern]}
+    return found

@@ -1,0 +1,1 @@
+"""Reading and writing users' text: YAML, tables, templates, patterns and masking."""

@@ -1,0 +1,92 @@
+"""Values as text, as JSON and as digests."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+
+
+class Numeral(str):
+    """An unquoted number that would not print as it was typed, such as `1.10`. It is text unless JSON is asked for."""
+
+    __slots__ = ()
+
+
+class Previous(str):
+    """The last reply's text. Templates can also read its `output`, `status` and `body`, and the fields of those."""
+
+    parts: dict[str, Any]
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        holders = (self.parts, self.parts["output"], self.parts["body"])
+        return next((holder for holder in holders if isinstance(holder, dict) and key in holder), {})[key]
+
+
+def _encode_other(value: Any) -> Any:
+    if isinstance(value, Numeral):
+        return msgspec.Raw(str(value))
+    return str(value)
+
+
+to_json = msgspec.json.Encoder(enc_hook=_encode_other).encode
+
+
+def as_text(value: Any) -> str:
+    """Text stays as it is, nothing is blank, and all else is written as JSON."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    return msgspec.json.format(to_json(value), indent=0).decode()
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and (not value or value.isspace()))
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Raises ValueError for anything that is not JSON of a sane depth."""
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(str(error)) from None
+
+
+def same_json(a: Any, b: Any) -> bool:
+    """Equality of JSON values, in which true is not 1."""
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(same_json(item, b[key]) for key, item in a.items())
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) == len(b) and all(map(same_json, a, b))
+    return isinstance(a, bool) == isinstance(b, bool) and bool(a == b)
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def digest(value: Any) -> str:
+    """A short digest that tells values apart. Seals use whole hashes."""
+    return hashlib.sha256(to_json(value)).hexdigest()[:20]
+
+
+def clip(value: Any, width: int = 100) -> str:
+    """One short line for a person. Only for text that is already masked: a clipped secret would not be recognised."""
+    text = as_text(value)
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width and len(text) <= width * 8 else line[: width - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def parse_typed(text: str) -> Any:
+    """Reads back what `to_json` wrote of parsed YAML, with `1.10` still as it was typed."""
+
+    def number(typed: str) -> Any:
+        return value if as_text(value := float(typed)) == typed else Numeral(typed)
+
+    return msgspec.json.Decoder(float_hook=number).decode(text)
