@@ -3,11 +3,10 @@ from pathlib import Path
 import click
 
 from fairtrial.analysis.diff import diff
-from fairtrial.analysis.results import load_results
+from fairtrial.api.opening import open_results
 from fairtrial.cli.options import json_option, print_json, runs_option
 from fairtrial.records.verdicts import EXIT_CODES
 from fairtrial.report.terminal import diff_text
-from fairtrial.store.locate import find_run
 
 
 @click.command()
@@ -21,7 +20,7 @@ def command(before: str, after: str, strict: bool, runs: Path | None, as_json: b
 
     Exit 1 if the paired comparison says `worse`; else 3 if a pass became undecided or vanished.
     """
-    found = diff(load_results(find_run(before, runs)), load_results(find_run(after, runs)), strict=strict)
+    found = diff(open_results(before, runs), open_results(after, runs), strict=strict)
     if as_json:
         print_json(found)
     else:

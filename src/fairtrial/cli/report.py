@@ -4,9 +4,8 @@ from pathlib import Path
 
 import click
 
-from fairtrial.analysis.results import load_results
+from fairtrial.api.opening import open_results
 from fairtrial.cli.options import runs_option
-from fairtrial.store.locate import find_run
 from fairtrial.text.values import plural
 
 _WRITERS = {"markdown": "markdown", "junit": "junit", "csv": "rows", "jsonl": "rows"}
@@ -24,7 +23,7 @@ _SUFFIXES = {".md": "markdown", ".xml": "junit", ".csv": "csv", ".jsonl": "jsonl
 @runs_option
 def command(run: str, kind: str | None, output: Path | None, runs: Path | None) -> None:
     """Write RUN for people or for other tools. It exits 0 once the report is written, whatever the outcome."""
-    results = load_results(find_run(run, runs))
+    results = open_results(run, runs)
     kind = kind or _SUFFIXES.get(output.suffix.lower() if output else "", "markdown")
     write = getattr(importlib.import_module(f"fairtrial.report.{_WRITERS[kind]}"), f"write_{kind}")
     if output:

@@ -2,13 +2,12 @@ from pathlib import Path
 
 import click
 
-from fairtrial.analysis.results import load_results
+from fairtrial.api.opening import open_results
 from fairtrial.cli.options import json_option, print_json, runs_option
 from fairtrial.cli.outcome import print_results
 from fairtrial.errors import BadInput, suggest
 from fairtrial.records.verdicts import EXIT_CODES
 from fairtrial.report.terminal import trial_text
-from fairtrial.store.locate import find_run
 
 
 @click.command()
@@ -18,7 +17,7 @@ from fairtrial.store.locate import find_run
 @json_option
 def command(run: str, case: str | None, runs: Path | None, as_json: bool) -> int:
     """Print the summary of RUN: a folder, the start of an id, or `latest`. The exit code is the run's."""
-    results = load_results(find_run(run, runs))
+    results = open_results(run, runs)
     if case is None:
         return print_results(results, as_json)
     trials = [results.run.whole(trial) for trial in results.run.trials() if trial.case == case]

@@ -12,6 +12,11 @@ def runs_beside(folder: Path) -> Path:
     return folder / HOME / "runs"
 
 
+def notes_beside(run: Path) -> Path:
+    """Where triage notes, labels and advice on a run are kept: beside it, since a run never changes."""
+    return run.with_name(f"{run.name}.notes")
+
+
 def run_folders(runs: Path | None = None) -> list[Path]:
     """The runs in a folder, oldest first. By default: those here, else just below, else in the nearest parent."""
     if runs is not None:
