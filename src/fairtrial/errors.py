@@ -1,6 +1,7 @@
 """Faults in what the user gave us. Each names its place and its cause, and none shows a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Self
 
@@ -48,6 +49,22 @@ class Problems:
     def stop(self) -> None:
         if self.found:
             raise BadInput(*self.found)
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Put around the imports of an optional extra. A missing one gives the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        import shlex
+        import sys
+        from importlib.metadata import requires
+
+        marks = (f"extra == '{extra}'", f'extra == "{extra}"')
+        packages = [line.partition(";")[0].strip() for line in requires("fairtrial") or () if line.endswith(marks)]
+        command = shlex.join([sys.executable, "-m", "pip", "install", *packages])
+        raise BadInput(f"This needs the extra fairtrial[{extra}] (`{error.name}` is missing). Run: {command}") from None
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
