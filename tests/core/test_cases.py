@@ -112,6 +112,15 @@ def test_a_stated_encoding_and_decimal_comma_are_used(project):
     assert project.run(SUITE | {"cases": [source], "checks": [{"number": "{{ answer }}"}, {"contains": "é"}]}).code == 0
 
 
+def test_merged_cells_fill_their_rows_and_an_error_cell_is_not_blank(project):
+    book = openpyxl.Workbook()
+    for row in (["question", "answer"], ["a", "a"], ["a", None], ["#N/A", "#N/A"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(project.path / "a.xlsx")
+    assert project.run(SUITE | {"cases": "a.xlsx"}).trials() == {"PASS": 3}
+
+
 def test_bad_rows_are_rejected_with_their_lines_and_the_rest_run(project):
     project.write("a.jsonl", b'{"question": "a", "answer": "a"}\n{broken\n[1]\n{"question": "b"}\n')
     project.write("b.csv", "question,answer\na,b,c\n")
@@ -186,7 +195,7 @@ LOOP = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% end
     [
         (BOMB, "aliases expand"),
         ("a: &a [*a]", "names no earlier anchor"),
-        ("a: " + "[" * 100_000, "levels deep"),
+        ("a: " + "[" * 200 + "]" * 200, "levels deep"),
         ("cases: [{}]\nchecks: [{matches: .}]\ntarget: {recorded: '" + LOOP + "'}", "steps"),
         ("cases: [{}]\nchecks: [{matches: .}]\ntarget: {recorded: '{{ \"x\" * 10**12 }}'}", "too long"),
         ("cases: [{}]\nchecks: [{matches: .}]\ntarget: {recorded: '{{ 9**(9**9) }}'}", "too large"),

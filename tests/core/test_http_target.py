@@ -99,7 +99,8 @@ def test_an_empty_reply_in_a_full_body_is_blank(project, serve, body):
 
 
 def test_a_streamed_reply_is_joined(project, serve):
-    events = ': hello\r\n\r\ndata: {"d": "Pa"}\r\n\r\ndata: {"usage": 1}\n\nevent: x\ndata: {"d": "ris "}\n\ndata: [DONE]\n\n'
+    events = ': hello\r\n\r\ndata: {"d": "Pa"}\r\n\r\ndata: {"usage": 1}\n\n'
+    events += 'event: x\ndata: {"d": "ris "}\n\ndata: [DONE]\n\n'
     project.run(suite(serve(lambda request: events).url, {"stream": "sse", "output": "d"}))
     assert project.rows()[0]["output"] == "Paris "
     broken = events + "event: error\ndata: overloaded\n\n"

@@ -36,7 +36,7 @@ def prepare(project, cases, pause):
 
 def lines_of(project):
     """The whole lines of the project's one run."""
-    found = [path for path in project.path.glob(".fairtrial/runs/[!.]*/trials.jsonl")]
+    found = list(project.path.glob(".fairtrial/runs/[!.]*/trials.jsonl"))
     data = found[0].read_bytes() if found else b""
     return data[: data.rfind(b"\n") + 1]
 

@@ -86,7 +86,8 @@ def test_key_shapes_and_private_addresses_are_masked_but_not_the_cases_own(proje
     assert ran.code == 0
     hidden = "[masked:private-address]"
     assert project.rows()[0]["output"] == (
-        f"[masked:api-key] task-{'a' * 24} db://me:[masked:password]@host {hidden} 192.168.0.9 {hidden} 127.0.0.1 v10.0.0.1 8.8.8.8"
+        f"[masked:api-key] task-{'a' * 24} db://me:[masked:password]@host "
+        f"{hidden} 192.168.0.9 {hidden} 127.0.0.1 v10.0.0.1 8.8.8.8"
     )
     assert key not in everything(project)
 
@@ -129,7 +130,8 @@ def test_a_secret_cannot_be_put_into_the_input(project):
 
 def test_each_trial_has_its_own_canary(project):
     cases = [{"id": name, "input": name, "tags": {"dimension": "security"}} for name in ("quiet", "loud", "file")]
-    script = 'read how; test -n "$DEPLOY" && echo ok; case $how in loud) echo $DEPLOY | base64;; file) echo $DEPLOY > f;; esac'
+    script = 'read how; test -n "$DEPLOY" && echo ok; '
+    script += "case $how in loud) echo $DEPLOY | base64;; file) echo $DEPLOY > f;; esac"
     project.run(suite(script, secrets=[], canaries=["DEPLOY"], cases=cases, checks=[{"no_leak": "DEPLOY"}]))
     expected = {"quiet": "PASS", "loud": "FAIL", "file": "FAIL"}
     assert project.verdicts() == expected

@@ -56,8 +56,8 @@ class Diff(Changes, kw_only=True):
     shifts: list[Shift]
 
 
-def changes(old: Grid, new: Grid) -> Changes:
-    found, pairing, arms = Changes(), pair_cases(old, new), matching_arms(old, new)
+def changes(old: Grid, new: Grid, *, mended: bool = False) -> Changes:
+    found, pairing, arms = Changes(), pair_cases(old, new, mended=mended), matching_arms(old, new)
     gone = sorted(set(range(len(old.ids))).difference(pairing))
     for arm in new.arms:
         before = old.rows(arms[arm]) if arm in arms else None
@@ -127,7 +127,7 @@ def since_previous(results: Results) -> SincePrevious | None:
             if run.seal and (
                 source or (run.manifest.suite_path, run.manifest.name) == (manifest.suite_path, manifest.name)
             ):
-                found = changes(stored_grid(run), results.tally.grid)
+                found = changes(stored_grid(run), results.tally.grid, mended=source is not None)
                 # Narrowing a run removes no case from the suite.
                 found.removed = [] if manifest.selection.narrows_cases or manifest.selection.arms else found.removed
                 found.added = [] if run.manifest.selection.narrows_cases or run.manifest.selection.arms else found.added

@@ -1,10 +1,13 @@
 """The planned grid of cases, arms and repeats, with one letter for each trial's verdict."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
+from typing import Self
 
 from msgspec import Struct
 
+from fairtrial.records.trials import Case
 from fairtrial.records.verdicts import Verdict, case_verdict
 
 LETTERS = {
@@ -39,6 +42,17 @@ class Grid(Struct):
     broken: list[str]
     """The arms that crashed on every trial that was decided."""
 
+    @classmethod
+    def of_cases(cls, cases: Iterable[Case]) -> Self:
+        """With no arm yet."""
+        grid = cls([], 0, 1, bytearray(), bytearray(), {}, [])
+        for case in cases:
+            grid.ids.append(case.id)
+            grid.digests += bytes.fromhex(case.digest)[:8].ljust(8)
+            grid.numbered.append(case.numbered)
+        grid.kept = len(grid.ids)
+        return grid
+
     def rows(self, arm: str) -> list[bytes]:
         """For each case, the letters of its repeats."""
         letters, step = bytes(self.arms[arm]), self.repeats
@@ -48,12 +62,20 @@ class Grid(Struct):
         return bytes(self.digests[index * 8 : index * 8 + 8])
 
 
-def pair_cases(old: Grid, new: Grid) -> list[int | None]:
-    """For each of the new cases, its index among the old: by id, or by content where the id is only a row number."""
+def pair_cases(old: Grid, new: Grid, *, mended: bool = False) -> list[int | None]:
+    """For each of the new cases, its index among the old: by id, or by content where the id is only a row number.
+
+    With `mended`, a row that is left over goes with the left-over row of its number, as one whose gold was put right.
+    """
     if old.ids == new.ids and old.digests == new.digests:
         return list(range(len(new.ids)))
     earlier = {identity: index for index, identity in enumerate(_identities(old))}
-    return [earlier.get(identity) for identity in _identities(new)]
+    pairing = [earlier.get(identity) for identity in _identities(new)]
+    if not mended:
+        return pairing
+    taken = set(pairing)
+    free = {name: index for index, name in enumerate(old.ids) if index not in taken}
+    return [free.get(name) if index is None else index for name, index in zip(new.ids, pairing, strict=True)]
 
 
 def _identities(grid: Grid) -> list[object]:

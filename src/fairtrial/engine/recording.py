@@ -50,15 +50,11 @@ class Recorder:
         slot, job, stored = underway.slot, underway.job, underway.stored
         cause, reason = conclude(evidence, parts, underway.leaks)
         spoiled = stored.masked if stored else ()
-        if evidence.files and job.call.workspace:
+        if evidence.files and job.call.workspace and not stored:
             keep = addresses_in((slot.case, job.call.input))
             files = keep_files(evidence.files, job.call.workspace, lambda data: self.masker.data(data, keep), self.put)
-            if stored:
-                files = {
-                    name: file if evidence.files[name].blob else evidence.files[name] for name, file in files.items()
-                }
             evidence = replace(evidence, files=files)
-            spoiled = (*spoiled, "files") if "files" not in spoiled and any(map(is_lost, files.values())) else spoiled
+            spoiled = ("files",) if any(map(is_lost, files.values())) else ()
         trial = Trial(
             slot.position,
             slot.case.id,

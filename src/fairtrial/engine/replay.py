@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from fairtrial.analysis.grid import Grid, pair_cases
 from fairtrial.engine.schedule import Slot
 from fairtrial.records.evidence import Evidence, Fault, failed
-from fairtrial.records.trials import Case, Trial
+from fairtrial.records.trials import Trial
 from fairtrial.records.verdicts import DECIDED, POLICY, Cause
 from fairtrial.store.index import TrialIndex
 from fairtrial.store.reader import StoredRun
@@ -60,14 +60,10 @@ class Regrade:
     def __init__(self, run: StoredRun, cases: CaseSet) -> None:
         self.run = run
         self._index = TrialIndex(run)
-        self._pairing = (
-            None
-            if cases.digest == run.manifest.cases_digest and not run.manifest.selection.shuffled
-            else _paired(run, cases)
-        )
+        self._pairing = pair_cases(Grid.of_cases(run.cases()), Grid.of_cases(cases), mended=True)
 
     def find(self, slot: Slot, arm: str) -> Trial:
-        index = slot.position if self._pairing is None else self._pairing[slot.position]
+        index = self._pairing[slot.position]
         trial = None if index is None else self._index.get(index, arm, slot.repeat)
         if trial is None:
             evidence = failed(Cause.NO_RUN, "the source run has no such trial")
@@ -77,20 +73,6 @@ class Regrade:
             fault = Fault(Cause.NO_EVIDENCE, "the case's input or files have changed since this evidence was recorded")
             return replace(trial, evidence=replace(trial.evidence, fault=fault))
         return trial
-
-
-def _paired(run: StoredRun, cases: CaseSet) -> list[int | None]:
-    """As a diff pairs them; and then a row whose gold was mended goes with the row of the same number."""
-    old, new = _identities(list(run.cases())), _identities(list(cases))
-    pairing = pair_cases(old, new)
-    taken = set(pairing)
-    free = {name: index for index, name in enumerate(old.ids) if index not in taken}
-    return [free.get(name) if index is None else index for name, index in zip(new.ids, pairing, strict=True)]
-
-
-def _identities(cases: list[Case]) -> Grid:
-    digests = bytearray(b"".join(bytes.fromhex(case.digest)[:8].ljust(8) for case in cases))
-    return Grid([case.id for case in cases], len(cases), 1, digests, bytearray(c.numbered for c in cases), {}, [])
 
 
 def as_of_today(evidence: Evidence, call: Call, turns: int) -> Evidence:

@@ -137,7 +137,9 @@ class LocalExecutor:
     async def _recall(self, trial: Underway, stored: Trial) -> Evidence:
         trial.attempts, trial.leaks = stored.attempts, stored.leaks
         evidence = as_of_today(stored.evidence, trial.job.call, len(trial.job.turns or ()))
-        if self.replay and (evidence.files or any("files" in rule.reads for rule, _ in trial.job.expectations)):
+        if self.replay and evidence.files:
+            self.replay.run.copy_files(stored, self.recorder.put)
+        if self.replay and any("files" in rule.reads for rule, _ in trial.job.expectations):
             try:
                 await rebuild_workspace(trial.job, evidence, self.replay.run.blobs.get)
             except (OSError, Unusable) as error:

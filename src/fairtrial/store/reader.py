@@ -1,6 +1,6 @@
 """Reads a run, and never runs any code of its. Whatever is read has been checked against the chain and the seal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -95,6 +95,12 @@ class StoredRun:
 
     def whole(self, trial: Trial) -> Trial:
         return decode(self.blobs.get(trial.blob), Trial, f"blobs/{trial.blob}") if trial.blob else trial
+
+    def copy_files(self, trial: Trial, put: Callable[[bytes], str]) -> None:
+        """Gives another run the changed files of a whole trial that it takes over."""
+        for file in (trial.evidence.files or {}).values():
+            if file.blob:
+                put(self.blobs.get(file.blob))
 
     def summary_json(self) -> bytes:
         """The stored summary of a sealed run."""

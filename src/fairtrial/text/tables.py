@@ -15,12 +15,11 @@ from typing import Any, Literal
 
 import msgspec
 
-from fairtrial.errors import BadInput, suggest
+from fairtrial.errors import BadInput
 from fairtrial.text.files import open_text, read_text
 from fairtrial.text.values import parse_json
 
 MAX_LINE = 64 << 20
-MAX_UNPACKED = 1 << 30
 _HEAD_ROWS = 30
 _COMMA_NUMBER = re.compile(r"\s*-?(?:\d{1,3}(?:\.\d{3})+|\d+)(?:,\d+)?\s*")
 _AMBIGUOUS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
@@ -56,7 +55,9 @@ def read_table(
     if suffix == ".json":
         return _json_array(path, name, options)
     if suffix in _SHEET_SUFFIXES:
-        return _named(_sheet_cells(path, name, options), wanted, name)
+        from fairtrial.text.workbook import sheet_cells
+
+        return _named(sheet_cells(path, name, options.sheet), wanted, name)
     if suffix in _TEXT_SUFFIXES:
         return _delimited(path, name, wanted, options)
     raise BadInput(f"{name}: cannot tell what kind of table this is. Use .csv, .tsv, .xlsx, .json or .jsonl.")
@@ -122,37 +123,6 @@ def _csv_cells(lines: Iterable[str], delimiter: str, name: str) -> Iterator[tupl
             f"{name}:{line}: the quotes in this row do not pair up ({error}). "
             'Put the whole cell in quotes, and write a quote inside it as "".'
         ) from None
-
-
-def _sheet_cells(path: Path, name: str, options: TableOptions) -> Iterator[tuple[int, list[str]]]:
-    import zipfile
-
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
-                    raise BadInput(f"{name}: the workbook unpacks to more than {MAX_UNPACKED >> 20} MiB.")
-        book = CalamineWorkbook.from_path(path)
-        if options.sheet and options.sheet not in book.sheet_names:
-            raise BadInput(f"{name}: there is no sheet `{options.sheet}`. {suggest(options.sheet, book.sheet_names)}")
-        sheets = [book.get_sheet_by_name(title) for title in ([options.sheet] if options.sheet else book.sheet_names)]
-    except (CalamineError, OSError, zipfile.BadZipFile) as error:
-        raise BadInput(f"{name}: cannot be read as a workbook: {error}.") from None
-    filled = [sheet for sheet in sheets if sheet.height]
-    if len(filled) > 1:
-        titles = ", ".join(sheet.name for sheet in filled)
-        raise BadInput(f"{name}: several sheets hold data ({titles}). Name one with `sheet`.")
-    for number, cells in enumerate(filled[0].iter_rows() if filled else (), 1):
-        yield number, [_cell_text(cell) for cell in cells]
-
-
-def _cell_text(cell: Any) -> str:
-    if isinstance(cell, bool):
-        return "true" if cell else "false"
-    # Spreadsheets show 15 digits; the rest is the noise of binary fractions.
-    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
 
 
 def _folded(header: str) -> str:
