@@ -11,6 +11,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
+from fairtrial.sandbox.strays import Family
+
 OUTPUT_CAP = 8 << 20
 """Bytes kept of each stream. The rest is read and dropped."""
 ENDLESS = 256 << 20
@@ -29,6 +31,15 @@ class Finished(Struct, frozen=True):
     timed_out: bool = False
     cut: tuple[str, ...] = ()
     """`output` and `stderr` when over the cap, and `exit_code` when the process was ended for printing."""
+
+
+class Watch:
+    """Follows a running process's output, and can end it early."""
+
+    def __init__(self, on_output: Callable[[bytes], None] | None = None) -> None:
+        self.on_output = on_output
+        self.end: Callable[[], None] = lambda: None
+        """Kills the process, while it runs."""
 
 
 def clean_environment() -> dict[str, str]:
@@ -58,12 +69,12 @@ def capped_text(data: bytes | bytearray, *, cut: bool) -> str:
 
 
 class _Stream:
-    def __init__(self, on_endless: Callable[[], None]) -> None:
+    def __init__(self, on_endless: Callable[[], None], on_output: Callable[[bytes], None] | None = None) -> None:
         self.loop = asyncio.get_running_loop()
         self.fd, self.child_end = os.pipe()
         self.data = bytearray()
         self.total = 0
-        self.on_endless = on_endless
+        self.on_endless, self.on_output = on_endless, on_output
         os.set_blocking(self.fd, False)
         self.loop.add_reader(self.fd, self.read)
 
@@ -74,6 +85,8 @@ class _Stream:
             return False
         self.total += len(chunk)
         self.data += chunk[: OUTPUT_CAP - len(self.data)]
+        if self.on_output:
+            self.on_output(chunk)
         if not chunk:
             self.loop.remove_reader(self.fd)
         elif self.total > ENDLESS:
@@ -119,16 +132,33 @@ async def _ended(process: subprocess.Popen[bytes]) -> None:
 
 
 async def run_process(
-    argv: Sequence[str], *, cwd: str, env: Mapping[str, str], stdin: bytes = b"", timeout: float
+    argv: Sequence[str],
+    *,
+    cwd: str,
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    timeout: float,
+    watch: Watch | None = None,
+    detached_too: bool = False,
+    pass_fds: Sequence[int] = (),
 ) -> Finished:
     """Raises OSError if it cannot start. However this ends, cancelled too, the process's group has been killed."""
-    out, err = (_Stream(lambda: signal_group(process)) for _ in range(2))
+    out, err = (_Stream(lambda: signal_group(process), seen) for seen in (watch.on_output if watch else None, None))
+    family = Family() if detached_too else None
     source, timed_out, started = _stdin(stdin), False, time.perf_counter()
     try:
         try:
-            process = subprocess.Popen(
-                argv, stdin=source, stdout=out.child_end, stderr=err.child_end, cwd=cwd, env=env, start_new_session=True
-            )
+            with family or contextlib.nullcontext():
+                process = subprocess.Popen(
+                    argv,
+                    stdin=source,
+                    stdout=out.child_end,
+                    stderr=err.child_end,
+                    cwd=cwd,
+                    env=env,
+                    start_new_session=True,
+                    pass_fds=pass_fds,
+                )
         finally:
             for fd in (source, out.child_end, err.child_end):
                 os.close(fd)
@@ -144,6 +174,8 @@ async def run_process(
             seconds = time.perf_counter() - started
             signal_group(process)
             process.wait()
+            if family:
+                family.end(process.pid, seconds)
     finally:
         out.close()
         err.close()

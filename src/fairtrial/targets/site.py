@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from fairtrial.llm.prices import Price
-from fairtrial.sandbox.base import Sandbox, SandboxSettings, Unconfined
+from fairtrial.sandbox.base import Sandbox, SandboxSettings, choose_sandbox
 from fairtrial.sandbox.workspace import Workspace, remove_tree
 from fairtrial.targets.attempts import Throttle
 from fairtrial.text.fingerprint import fingerprint
@@ -47,6 +47,8 @@ class Site:
         """The files and folders that the suite depends on."""
         self.hidden: list[Path] = [folder]
         """What a sandbox must keep out of sight: the suite's folder, and the runs."""
+        self.cache = folder / ".fairtrial" / "cache"
+        """Holds what `prepare` made, from one run to the next."""
         self.throttle = Throttle()
         self.token = os.urandom(4).hex()
         """Makes trial ids differ from those of any other process."""
@@ -71,8 +73,17 @@ class Site:
     def workspace(self) -> Workspace:
         return Workspace(self.fresh_path())
 
-    def sandbox(self) -> Sandbox:
-        return self.shared(Unconfined, Unconfined)
+    def sandbox(self, own: SandboxSettings | None = None, *, untrusted: bool = False) -> Sandbox:
+        """The sandbox for a case with these settings of its `own`. What a model wrote is `untrusted`."""
+
+        def choose() -> Sandbox:
+            settings = self.sandbox_settings | own if self.sandbox_settings else own
+            return choose_sandbox(settings, untrusted=untrusted, hidden=self._out_of_sight, scratch=self.fresh_path)
+
+        return self.shared((Sandbox, own, untrusted and not (own or self.sandbox_settings)), choose)
+
+    def _out_of_sight(self) -> list[Path]:
+        return [*self.hidden, Path.home(), Path(self.scratch), *self.inputs]
 
     def shared(self, key: Hashable, make: Callable[[], _T]) -> _T:
         """One thing for the whole run, made on first use. Its async `close`, if it has one, is called at the end."""

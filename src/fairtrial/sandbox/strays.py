@@ -1,0 +1,62 @@
+"""Finds and ends the descendants of a process, however they have detached. It does nothing outside Linux.
+
+They are known by a mark that each inherits: a unique value of the limit on file locks, which Linux has ignored
+since 2.4.25. Unlike a session, a parent or a variable, it outlasts `setsid`, a double fork and `env -i`.
+"""
+
+import contextlib
+import os
+import resource
+import signal
+import sys
+import threading
+from collections.abc import Iterable
+
+_LOCKS = 10
+_UNLIMITED = resource.RLIM_INFINITY
+_MARKABLE = sys.platform == "linux" and resource.getrlimit(_LOCKS)[1] == _UNLIMITED
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class Family:
+    """A process that is started in a `with` block of this belongs to it, and so does all that it starts."""
+
+    def __init__(self) -> None:
+        self.mark = int.from_bytes(os.urandom(7)) | 1 << 60
+
+    def __enter__(self) -> None:
+        _ONE_AT_A_TIME.acquire()
+        if _MARKABLE:
+            self._before = resource.prlimit(0, _LOCKS, (self.mark, _UNLIMITED))
+
+    def __exit__(self, *raised: object) -> None:
+        if _MARKABLE:
+            resource.prlimit(0, _LOCKS, self._before)
+        _ONE_AT_A_TIME.release()
+
+    def end(self, first: int, seconds: float) -> None:
+        """`first` is the id of the process that was started, this many seconds ago."""
+        ended = {first, os.getpid()}
+        # One may fork while it is being looked for, so the search goes on until it finds nobody new.
+        while _MARKABLE and (found := [pid for pid in _since(first, seconds) if pid not in ended and self._has(pid)]):
+            ended.update(found)
+            for pid in found:
+                with contextlib.suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
+
+    def _has(self, pid: int) -> bool:
+        try:
+            with _ONE_AT_A_TIME:
+                return resource.prlimit(pid, _LOCKS)[0] == self.mark
+        except OSError:
+            return False
+
+
+def _since(first: int, seconds: float) -> Iterable[int]:
+    """The ids that a descendant may have. They are given out in order, so after a short run they are few."""
+    fd = os.open("/proc/loadavg", os.O_RDONLY)
+    newest = int(os.read(fd, 128).rpartition(b" ")[2])
+    os.close(fd)
+    if seconds < 1 and 0 <= newest - first < 500:
+        return range(first + 1, newest + 1)
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
