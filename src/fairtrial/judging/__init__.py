@@ -1,0 +1,1 @@
+"""Measures model judges against labels, and has people rate outputs blind."""

@@ -1,0 +1,96 @@
+"""A run's outputs for blind rating: shuffled, under opaque ids, and without the words that would give an arm away.
+
+An id is a keyed hash of the trial, and the order is that of the ids. So the order is the same every time, any
+start of it is a random sample, and nobody without the key beside the run can tell which trial an id stands for.
+"""
+
+import contextlib
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from fairtrial.records.trials import Trial
+from fairtrial.records.verdicts import Cause
+from fairtrial.store.index import TrialIndex
+from fairtrial.store.labels import TrialKey
+from fairtrial.store.locate import notes_beside
+from fairtrial.store.reader import StoredRun
+from fairtrial.text.values import as_text, to_json
+
+REMOVED = "[removed]"
+
+
+class BlindItem(Struct, frozen=True):
+    """All that a rater may see."""
+
+    id: str
+    input: str
+    output: str
+
+
+class BlindOrder:
+    def __init__(self, run: StoredRun, hide: Iterable[str] = ()) -> None:
+        """`hide` lists strings to remove, besides the names of the arms and of the models that answered."""
+        secret, versions = _secret(run.folder), set()
+        self._index = TrialIndex(run)
+        self._places: dict[str, tuple[int, TrialKey]] = {}
+        for trial in run.trials():
+            if _has_answer(trial):
+                key = trial.case, trial.arm, trial.repeat
+                # The letter keeps a spreadsheet from taking the id for a number.
+                opaque = "r" + hashlib.blake2b(to_json(key), key=secret, digest_size=8).hexdigest()
+                self._places[opaque] = trial.index, key
+                versions.add(trial.evidence.version or "")
+        self.ids = sorted(self._places)
+        arms = run.manifest.arms if len(run.manifest.arms) > 1 else []
+        self._telltales = _pattern([*arms, *(part for arm in arms for part in arm.split("+")), *versions], hide)
+
+    def __contains__(self, opaque: str) -> bool:
+        return opaque in self._places
+
+    def key(self, opaque: str) -> TrialKey:
+        """The trial behind an id. Never show it to a rater."""
+        return self._places[opaque][1]
+
+    def item(self, opaque: str) -> BlindItem:
+        index, (_, arm, repeat) = self._places[opaque]
+        trial = self._index.get(index, arm, repeat)
+        assert trial
+        # Arms may word their inputs differently, so every arm is shown with the same one: the first arm's.
+        asked = self._index.get(index, self._index.run.manifest.arms[0], repeat) or trial
+        texts = as_text(asked.input), _answer(trial)
+        return BlindItem(opaque, *(self._telltales.sub(REMOVED, text) for text in texts))
+
+
+def _has_answer(trial: Trial) -> bool:
+    """A crash is the target's own doing, and is rated like any answer. An outage is not."""
+    return trial.evidence.fault is None or trial.evidence.fault.cause in (Cause.CRASH, Cause.OVER_BUDGET)
+
+
+def _answer(trial: Trial) -> str:
+    evidence = trial.evidence
+    replies = [as_text(turn.output) for turn in evidence.turns or [evidence]]
+    return "\n\n".join(filter(None, [*replies, evidence.diff]))
+
+
+def _pattern(words: Iterable[str], strings: Iterable[str]) -> re.Pattern[str]:
+    """Names go as whole words, so that an arm `a` spares `banana`. Chosen strings go wherever they stand."""
+    forms = {word: rf"(?<![^\W_]){re.escape(word)}(?![^\W_])" for word in words if word.strip()}
+    forms |= {text: r"\s+".join(map(re.escape, text.split())) for text in strings if text.strip()}
+    return re.compile("|".join(forms[text] for text in sorted(forms, key=len, reverse=True)) or "(?!)", re.IGNORECASE)
+
+
+def _secret(run: Path) -> bytes:
+    path = notes_beside(run) / "blind.key"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        # Linking a finished file lets two first raters agree on one key.
+        with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft, contextlib.suppress(FileExistsError):
+            draft.write(os.urandom(32).hex().encode())
+            os.link(draft.name, path)
+    return path.read_bytes()[:64]

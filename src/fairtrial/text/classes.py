@@ -1,0 +1,33 @@
+"""Reads labels and verdicts as people write them, so that `Yes`, `TRUE` and `1` are one class."""
+
+import re
+from collections.abc import Collection
+
+PASS, FAIL = "pass", "fail"
+_BINARY = {
+    **dict.fromkeys(("pass", "passed", "yes", "y", "true", "correct", "good", "ok", "1"), PASS),
+    **dict.fromkeys(("fail", "failed", "no", "n", "false", "incorrect", "wrong", "bad", "0"), FAIL),
+}
+_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,15}(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
+
+
+def as_number(text: str) -> float | None:
+    """The whole text as a rating or a score. None of those is in the thousands, so a comma is a decimal one."""
+    text = text.strip()
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def spelling(text: str) -> str:
+    """One spelling for all that differ in letter case, spacing or the way that a number is written."""
+    number = as_number(text)
+    return " ".join(text.casefold().split()) if number is None else f"{number + 0.0:.15g}"
+
+
+def pass_or_fail(text: str) -> str | None:
+    return _BINARY.get(spelling(text))
+
+
+def classes_of(values: Collection[str]) -> dict[str, str]:
+    """Each value's class: pass or fail if all of them are ways to say those, and else its one spelling."""
+    is_binary = all(map(pass_or_fail, values))
+    return {value: (is_binary and pass_or_fail(value)) or spelling(value) for value in values}
