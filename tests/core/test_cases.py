@@ -112,6 +112,12 @@ def test_a_stated_encoding_and_decimal_comma_are_used(project):
     assert project.run(SUITE | {"cases": [source], "checks": [{"number": "{{ answer }}"}, {"contains": "é"}]}).code == 0
 
 
+def test_a_space_after_each_comma_belongs_to_the_delimiter(project):
+    project.write("a.csv", 'id, question, answer\na, "x, y", "x, y"\n')
+    project.run(SUITE | {"cases": "a.csv"})
+    assert project.rows()[0]["output"] == "x, y"
+
+
 def test_merged_cells_fill_their_rows_and_an_error_cell_is_not_blank(project):
     book = openpyxl.Workbook()
     for row in (["question", "answer"], ["a", "a"], ["a", None], ["#N/A", "#N/A"]):

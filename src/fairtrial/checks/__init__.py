@@ -21,5 +21,6 @@ KINDS = Kinds(
         "run": "fairtrial.checks.run:Run",
         "python": "fairtrial.checks.python:Python",
         "judge": "fairtrial.checks.judge:Judge",
+        "card": "fairtrial.handoff.card_check:CardHolds",
     },
 )

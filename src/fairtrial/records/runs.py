@@ -65,6 +65,24 @@ class Baseline(Record, frozen=True):
     blob: str
 
 
+class Artefact(Record, frozen=True):
+    """A file in the run's `evidence` folder, kept as it is so that people can open it."""
+
+    name: str
+    sha256: str
+    size: int
+
+
+class RoundStamp(Record, frozen=True):
+    """Marks a run as a round of review, and says of what."""
+
+    project: str
+    """Relative to the folder of runs."""
+    round: int
+    tree: str
+    settings: str
+
+
 class Manifest(Record, frozen=True, kw_only=True):
     format: int
     id: str
@@ -95,5 +113,7 @@ class Manifest(Record, frozen=True, kw_only=True):
     baseline: Baseline | None = None
     accepting: bool = False
     """The run rewrote its own golden files, so it cannot be green."""
+    review: RoundStamp | None = None
+    artefacts: tuple[Artefact, ...] = ()
     versions: dict[str, str] | None = None
     git: dict[str, str | bool] | None = None

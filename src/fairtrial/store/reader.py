@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from fairtrial.errors import BadInput, BrokenSeal, Problems
-from fairtrial.records.runs import FORMAT, MAX_TRIALS, Manifest
+from fairtrial.records.runs import FORMAT, MAX_TRIALS, Artefact, Manifest
 from fairtrial.records.trials import Case, Trial
 from fairtrial.store.blobs import Blobs
 from fairtrial.store.chain import Chain, Seal, make_seal
@@ -109,12 +109,22 @@ class StoredRun:
             raise BrokenSeal("summary.json: changed since the run was sealed.")
         return data
 
+    def artefact(self, artefact: Artefact) -> bytes:
+        path = self.folder / "evidence" / Path(artefact.name).name
+        fits = path.is_file() and path.stat().st_size == artefact.size
+        if not fits or sha256(data := path.read_bytes()) != artefact.sha256:
+            raise BrokenSeal(f"evidence/{artefact.name}: the file is missing, or was changed.")
+        return data
+
     def verify(self, *, lines: bool = True) -> None:
         """Raises BrokenSeal with all that differs. A caller that reads all `trials` anyway may skip the lines."""
         problems, present = Problems(), self.blobs.names()
         for name in self.seal.blobs if self.seal else {*present, *self.manifest.case_blobs}:
             with problems:
                 self.blobs.get(name)
+        for artefact in self.manifest.artefacts:
+            with problems:
+                self.artefact(artefact)
         if self.seal:
             added = sorted(set(present) - set(self.seal.blobs))
             problems.found += [f"blobs/{name}: added after the run was sealed." for name in added]

@@ -19,7 +19,7 @@ from fairtrial.sandbox.base import SandboxSettings
 from fairtrial.suite.arms import Arm, read_arms
 from fairtrial.suite.sources import check_entries
 from fairtrial.suite.spec import CaseSpec, Raw, SuiteSpec
-from fairtrial.targets.base import Target, texts_in
+from fairtrial.targets.base import Target, secrets_named, texts_in
 from fairtrial.targets.site import Site
 from fairtrial.text.binding import At, bind, bind_fields, overlay, pick
 from fairtrial.text.masking import key_shape
@@ -63,8 +63,7 @@ class Suite:
     @cached_property
     def secret_names(self) -> list[str]:
         """Those listed in `secrets`, and those that a template names."""
-        texts = (text for text, _ in texts_in(pick(self.written, lambda key: key != "cases"), self.at) if "{" in text)
-        named = (name for text in texts for name in re.findall(r"\{[{%][^}]*?\bsecrets(?:\.|\[.)(\w+)", text))
+        named = secrets_named(pick(self.written, lambda key: key != "cases"), self.at)
         return list(dict.fromkeys([*self.spec.secrets, *named]))
 
     @property

@@ -1,5 +1,6 @@
 """The Target protocol, and the one call that a target is asked to answer."""
 
+import re
 from collections.abc import Awaitable, Iterator
 from typing import Any, ClassVar
 
@@ -113,6 +114,12 @@ def texts_in(value: Any, at: At) -> Iterator[tuple[str, At]]:
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from texts_in(item, at.within(value, key))
+
+
+def secrets_named(written: Any, at: At) -> list[str]:
+    """The names after `secrets.` in the templates of these settings."""
+    texts = (text for text, _ in texts_in(written, at) if "{" in text)
+    return [name for text in texts for name in re.findall(r"\{[{%][^}]*?\bsecrets(?:\.|\[.)(\w+)", text)]
 
 
 def _refuse_credentials(value: Any, at: At) -> None:

@@ -12,6 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from fairtrial.errors import Unusable
+from fairtrial.text.numbers import read_number
 from fairtrial.text.values import as_text
 
 MAX_STEPS = 1_000_000
@@ -161,7 +162,7 @@ def _environment() -> _Environment:
         # Asking for the context stops Jinja from folding a constant `{{ }}` at compile time.
         _put=jinja2.pass_context(lambda context, value: _put(value)),
         int=_strictly(lambda value: value if isinstance(value, int) else _whole(value)),
-        float=_strictly(float),
+        float=_strictly(lambda value: float(read_number(value, decimal_comma=True))),
         tojson=lambda value, indent=None: _tojson(_defined(value), indent),
         fromjson=_fromjson,
     )

@@ -11,6 +11,7 @@ _CANDIDATE = re.compile(
 )
 _PLAIN = re.compile(r"(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+),\d+")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．－", "0123456789.-")
 _SCALED = re.compile(r"[kKMB]\b|\s?(?:thousand|million|billion|trillion)\b|\s?[万亿千百¼½¾²³]")
 
 
@@ -26,6 +27,7 @@ def read_number(value: Any, *, decimal_comma: bool = False) -> Decimal:
         return Decimal(repr(value))
     if not isinstance(value, str):
         raise ValueError("it is not a number")
+    value = value if value.isascii() else value.translate(_FULL_WIDTH)
     found = _CANDIDATE.search(value)
     if found is None:
         raise ValueError("it holds no number")

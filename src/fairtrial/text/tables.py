@@ -103,7 +103,11 @@ def _delimited(path: Path, name: str, wanted: Collection[str], options: TableOpt
         # The first of equally good delimiters wins, so a one-column TSV may hold commas.
         choices = "\t,;|" if ".tsv" in path.name.lower() else ",;\t|"
         delimiter = max(choices, key=lambda choice: _header(list(csv.reader(head, delimiter=choice)), wanted)[1])
-        rows = _named(_csv_cells(chain(head, lines), delimiter, name), wanted, name)
+        first_rows = list(csv.reader(head, delimiter=delimiter))
+        header = first_rows[_header(first_rows, wanted)[0]] if first_rows else []
+        # A header typed as `a, b, c` shows that the space belongs to the delimiter.
+        spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
+        rows = _named(_csv_cells(chain(head, lines), delimiter, spaced, name), wanted, name)
         if options.decimal == "comma":
             rows = map(_with_decimal_points, rows)
         elif delimiter == ";" and options.decimal is None:
@@ -111,8 +115,8 @@ def _delimited(path: Path, name: str, wanted: Collection[str], options: TableOpt
         yield from rows
 
 
-def _csv_cells(lines: Iterable[str], delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+def _csv_cells(lines: Iterable[str], delimiter: str, spaced: bool, name: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
     line = 1
     try:
         for cells in reader:

@@ -21,7 +21,7 @@ def sheet_cells(path: Path, name: str, title: str | None) -> Iterator[tuple[int,
         raise BadInput(f"{name}: cannot be read as a workbook: {error}.") from None
     if sheet is None:
         return
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         for row in rows[top + 1 : bottom + 1]:
             row[column : column + 1] = rows[top][column : column + 1]

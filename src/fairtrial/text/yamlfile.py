@@ -18,6 +18,13 @@ MAX_DEPTH = 100
 MAX_ALIASED = 1_000_000
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
 _WORDS = {"true": True, "false": False, "null": None, "": None, "~": None}
+_HINTS = (
+    ("```", "Remove the Markdown fence."),
+    ("\xa0", "There is a no-break space here; type a plain one."),
+    ("\t", "Indent with spaces, not tabs."),
+    ('"', "In double quotes a backslash is an escape: put a pattern in single quotes, and a whole template in quotes."),
+    ("", "Check the indentation, and put quotes around text that holds `: ` or starts with `{`."),
+)
 
 
 class Mapping(dict[str, Any]):
@@ -39,7 +46,8 @@ def parse_yaml(text: str, name: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         context = f" {error.context}" if error.context else ""
-        hint = "Indent with spaces, not tabs, and put quotes around text that holds `: ` or starts with `{`."
+        near = "\n".join(text.split("\n")[max(0, line - 2) : line])
+        hint = next(advice for mark, advice in _HINTS if mark in near)
         raise BadInput(f"{name}:{line}: not valid YAML: {error.problem}{context}. {hint}") from None
     except yaml.YAMLError as error:
         raise BadInput(f"{name}: not valid YAML: {' '.join(str(error).split())}.") from None
