@@ -6,31 +6,46 @@ import click
 
 from fairtrial.api.opening import open_results
 from fairtrial.cli.options import runs_option
+from fairtrial.cli.output import open_output
+from fairtrial.errors import BrokenSeal
 from fairtrial.text.values import plural
 
-_WRITERS = {"markdown": "markdown", "junit": "junit", "csv": "rows", "jsonl": "rows"}
-_SUFFIXES = {".md": "markdown", ".xml": "junit", ".csv": "csv", ".jsonl": "jsonl"}
+_MODULES = {"html": "run_page", "markdown": "markdown", "junit": "junit", "csv": "rows", "jsonl": "rows"}
+_SUFFIXES = {".html": "html", ".htm": "html", ".md": "markdown", ".xml": "junit", ".csv": "csv", ".jsonl": "jsonl"}
 
 
 @click.command()
 @click.argument("run", default="latest")
 @click.option(
-    "--format", "kind", type=click.Choice(list(_WRITERS)), help="Default: by --output's ending, else markdown."
+    "--format", "kind", type=click.Choice(list(_MODULES)), help="Default: by --output's ending, else markdown."
 )
 @click.option(
-    "--output", "--out", "-o", type=click.Path(dir_okay=False, path_type=Path), help="Default: standard output."
+    "--output",
+    "--out",
+    "-o",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Default: standard output; for HTML at a terminal, report-ID.html.",
 )
 @runs_option
 def command(run: str, kind: str | None, output: Path | None, runs: Path | None) -> None:
-    """Write RUN for people or for other tools. It exits 0 once the report is written, whatever the outcome."""
-    results = open_results(run, runs)
+    """Write RUN for people or for other tools.
+
+    It exits 0 once the report is written, whatever the outcome. If the seal is broken, the report says only that,
+    and it exits 1.
+    """
     kind = kind or _SUFFIXES.get(output.suffix.lower() if output else "", "markdown")
-    write = getattr(importlib.import_module(f"fairtrial.report.{_WRITERS[kind]}"), f"write_{kind}")
-    if output:
-        with open(output, "w", encoding="utf-8", newline="") as file:
-            write(results, file)
-    else:
-        write(results, sys.stdout)
+    module, as_rows = importlib.import_module(f"fairtrial.report.{_MODULES[kind]}"), _MODULES[kind] == "rows"
+    unnamed_page = output is None and kind == "html" and sys.stdout.isatty()
+    try:
+        results = open_results(run, runs)
+    except BrokenSeal as error:
+        # An earlier, green report must not be left standing in this one's place.
+        if not as_rows and not unnamed_page:
+            with open_output(output) as out:
+                getattr(module, f"broken_{kind}")(run, error, out)
+        raise
+    with open_output(Path(f"report-{results.run.folder.name}.html") if unnamed_page else output) as out:
+        getattr(module, f"write_{kind}")(results, out)
     absent = sum(arm.planned for arm in results.summary.arms.values()) - results.tally.done
-    if absent and _WRITERS[kind] == "rows":
+    if absent and as_rows:
         click.echo(f"{plural(absent, 'planned trial')} never ran or were rejected, and have no row.", err=True)

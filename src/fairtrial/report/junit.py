@@ -1,18 +1,19 @@
 """JUnit XML. An undecided trial is an error, never a pass or a skip, and a gate that is not green always shows."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TextIO
 from xml.sax.saxutils import escape, quoteattr
 
 from fairtrial.analysis.results import Results
+from fairtrial.errors import BrokenSeal
 from fairtrial.records.verdicts import Outcome, Verdict
 from fairtrial.report import wording
 from fairtrial.store.index import TrialIndex
+from fairtrial.text.printable import printable
 from fairtrial.text.values import clip
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_XML = str.maketrans({"\ufffe": r"\ufffe", "\uffff": r"\uffff"})
 
 
 class _Test(NamedTuple):
@@ -24,7 +25,7 @@ class _Test(NamedTuple):
 
 
 def _xml(text: str) -> str:
-    return _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], text)
+    return printable(text).translate(_NOT_XML)
 
 
 def _tests(results: Results, index: TrialIndex, arm: str) -> Iterator[_Test]:
@@ -63,16 +64,28 @@ def _write_suite(name: str, tests: list[_Test], out: TextIO) -> None:
     out.write("</testsuite>\n")
 
 
-def write_junit(results: Results, out: TextIO) -> None:
-    summary, index, shown = results.summary, TrialIndex(results.run), False
-    out.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name={quoteattr(_xml(summary.name))}>\n')
+def _write_suites(name: str, suites: Iterable[tuple[str, list[_Test]]], out: TextIO) -> None:
+    out.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name={quoteattr(_xml(name))}>\n')
+    for part, tests in suites:
+        _write_suite(f"{name}.{part}", tests, out)
+    out.write("</testsuites>\n")
+
+
+def _suites(results: Results) -> Iterator[tuple[str, list[_Test]]]:
+    """The gate is a test of its own only where no trial already shows what it found."""
+    summary, index, shown = results.summary, TrialIndex(results.run), set()
     for arm in summary.arms:
         tests = list(_tests(results, index, arm))
-        shown = shown or any(test.element in ("failure", "error") for test in tests)
-        _write_suite(f"{summary.name}.{arm}", tests, out)
-    if summary.outcome in (Outcome.RED, Outcome.UNDECIDED) and not shown:
-        element = "failure" if summary.outcome is Outcome.RED else "error"
-        _write_suite(
-            f"{summary.name}.gate", [_Test("gate", 0, element, summary.outcome, wording.headline(summary))], out
-        )
-    out.write("</testsuites>\n")
+        shown |= {test.element for test in tests}
+        yield arm, tests
+    element = {Outcome.RED: "failure", Outcome.UNDECIDED: "error"}.get(summary.outcome)
+    if element and element not in shown:
+        yield "gate", [_Test("gate", 0, element, summary.outcome, wording.headline(summary))]
+
+
+def write_junit(results: Results, out: TextIO) -> None:
+    _write_suites(results.summary.name, _suites(results), out)
+
+
+def broken_junit(name: str, error: BrokenSeal, out: TextIO) -> None:
+    _write_suites(name, [("seal", [_Test("seal", 0, "failure", "BROKEN_SEAL", f"{wording.BROKEN}\n{error}")])], out)

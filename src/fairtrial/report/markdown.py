@@ -1,47 +1,149 @@
 """A summary for a pull request or a job's page. Outside text cannot become markup, a link or a mention."""
 
 import re
+from collections.abc import Iterable
 from typing import TextIO
 
-from fairtrial.analysis.diff import since_previous
+from fairtrial.analysis.conclusions import Conclusions, conclusions_of
+from fairtrial.analysis.diff import SincePrevious, since_previous
+from fairtrial.analysis.findings import Finding
 from fairtrial.analysis.results import Results
-from fairtrial.report import wording
+from fairtrial.errors import BrokenSeal
+from fairtrial.report import standing, wording
+from fairtrial.report.scope import not_measured, scope
 from fairtrial.report.terminal import sections
 from fairtrial.text.printable import printable
 from fairtrial.text.rejections import describe_rejected
 from fairtrial.text.values import clip
 
-_MARKUP = re.compile(r"[\\`*_\[\]|~#!$]")
+MAX_BYTES = 60_000
+"""A comment on GitHub holds 65,536 characters, and a bot may add a few of its own."""
+_MARKUP = re.compile(r"[\\`*_\[\]|~#!$]|^[-+=]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_LINKS = re.compile(r"@|:(?=//|[\w+-]+:)|(?<=www)\.")
+_LINKS = re.compile(r"@|#(?=\d)|:(?=//|[\w+-]+:)|(?<=www)\.", re.IGNORECASE)
+_ROWS, _DEFECTS = 20, 10
 
 
-def text(value: str) -> str:
-    escaped = _MARKUP.sub(r"\\\g<0>", printable(clip(value, 400)).translate(_ENTITIES))
+def text(value: str, width: int = 400) -> str:
+    escaped = _MARKUP.sub(r"\\\g<0>", printable(clip(value, width)).translate(_ENTITIES))
     return _LINKS.sub("\\g<0>\u200b", escaped)
 
 
-def table(rows: list[list[str]]) -> list[str]:
-    lines = [f"| {' | '.join(map(text, row))} |" for row in rows]
-    return [lines[0], f"|{'---|' * len(rows[0])}", *lines[1:]] if rows else []
+def fenced(value: str) -> list[str]:
+    """For a command, which must paste as it is."""
+    fence = "`" * max(3, max(map(len, re.findall("`+", value)), default=0) + 1)
+    return [fence, printable(value), fence]
+
+
+def table(rows: list[list[str]], most: int = _ROWS) -> list[str]:
+    if len(rows) < 2:
+        return []
+    header, *lines = (f"| {' | '.join(text(cell, 200) for cell in row)} |" for row in rows[: most + 1])
+    return [header, f"|{'---|' * len(rows[0])}", *lines, *_more(len(rows) - 1 - most)]
+
+
+def bullets(items: Iterable[str]) -> list[str]:
+    listed = list(items)
+    return [*(f"- {text(item)}" for item in listed[:_ROWS]), *_more(len(listed) - _ROWS)]
+
+
+def _more(count: int) -> list[str]:
+    return ["", f"And {count:,} more."] if count > 0 else []
+
+
+def _folded(title: str, *parts: Iterable[str]) -> str:
+    body = sections(*parts)
+    return body and f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
 
 
 def write_markdown(results: Results, out: TextIO) -> None:
-    summary, run = results.summary, results.run
-    examples = [run.whole(trial) for trials in results.tally.examples.values() for trial in trials]
-    trouble = [[t.case, t.arm, t.verdict, "; ".join(wording.explain(t))] for t in examples]
-    gate = [[c.condition, c.arm or "", c.outcome, c.detail] for c in summary.gate]
-    notes = [*describe_rejected(run.manifest.rejected), *wording.notices(results)]
-    page = sections(
-        [f"## {summary.outcome.upper()}: {text(summary.name)}", "", text(wording.headline(summary))],
-        (f"**{text(event)}**\n" for event in wording.security_lines(summary)),
-        table(wording.arm_table(summary)),
-        (f"- {text(wording.comparison_sentence(comparison))}" for comparison in summary.comparisons),
-        table(wording.detail_table(summary)),
-        table([["gate", "arm", "outcome", "detail"], *gate]) if gate else (),
-        table([["first cases that did not pass", "arm", "verdict", "reason"], *trouble]) if trouble else (),
-        (f"- {text(note)}" for note in notes),
-        [text(f"{wording.cases_line(summary)}. {wording.previous_line(since_previous(results))}")],
-        [text(f"Run {run.manifest.id}, " + (f"seal {run.digest}" if run.digest else "not sealed"))],
+    """A part that would take it past MAX_BYTES is left out, and named."""
+    summary, conclusions = results.summary, conclusions_of(results)
+    facts = [f"{name}: {value}" for name, value in scope(results).items() if value]
+    parts = {
+        "the arms": sections(
+            table(wording.arm_table(summary)),
+            bullets(map(wording.comparison_sentence, summary.comparisons)),
+        ),
+        "the notices": sections(
+            bullets([*describe_rejected(results.run.manifest.rejected), *wording.notices(results)])
+        ),
+        "the conclusions": _conclusions(conclusions),
+        "the findings": _findings(conclusions, results.run.manifest.arms[0]),
+        "the changes": _changes(since_previous(results)),
+        "the gate": _folded(
+            "Gate and checks", table(wording.gate_table(summary)), table(wording.detail_table(summary))
+        ),
+        "the scope": _folded("Scope", bullets(facts), ["Not measured:"], bullets(not_measured(results))),
+    }
+    written, left_out = _top(results), []
+    for name, part in parts.items():
+        if len(f"{written}{part}".encode()) > MAX_BYTES - 500:
+            left_out.append(name)
+        elif part:
+            written += f"\n\n{part}"
+    note = f"\n\nLeft out, to fit a comment: {', '.join(left_out)}. The HTML report has them." * bool(left_out)
+    out.write(f"{written}{note}\n")
+
+
+def broken_markdown(name: str, error: BrokenSeal, out: TextIO) -> None:
+    out.write(sections([f"## RED: {text(name)}"], [f"**{wording.BROKEN}**"], bullets(error.problems)) + "\n")
+
+
+def _top(results: Results) -> str:
+    summary, run, lead = results.summary, results.run, wording.lead(results)
+    seal = f"The seal holds: {run.digest}" if run.digest else "The run is not sealed"
+    return sections(
+        [f"## {summary.outcome.upper()}: {text(summary.name)}"],
+        [f"**{text(lead)}**"],
+        bullets(event for event in wording.security_lines(summary) if event != lead),
+        [f"{text(wording.gate_sentence(summary))} {seal}."],
     )
-    out.write(page + "\n")
+
+
+def _conclusions(conclusions: Conclusions) -> str:
+    return sections(
+        ["### Conclusions"],
+        table(standing.dimension_table(conclusions), 40),
+        [standing.MEANING],
+        table(standing.unproven_table(conclusions), 10),
+        table(standing.repair_table(conclusions), 10),
+    )
+
+
+def _findings(conclusions: Conclusions, baseline: str) -> str:
+    found = standing.open_findings(conclusions, baseline)
+    if not found and not conclusions.defects:
+        return ""
+    return sections(
+        ["### Findings", "", standing.findings_sentence(conclusions)],
+        *([_defect(defect)] for defect in conclusions.defects[:_DEFECTS]),
+        _more(len(conclusions.defects) - _DEFECTS)[1:],
+        table(standing.open_table(conclusions, found), 10),
+        ["To see the first again:", "", *fenced(found[0].reproduce)] if found and found[0].reproduce else (),
+    )
+
+
+def _defect(defect: Finding) -> str:
+    facts = [
+        f"Severity: {defect.severity} ({standing.note_line(defect.note)})",
+        f"Cases: {standing.some(defect.cases)}, on {defect.arm}",
+        f"Expected: {defect.expected}",
+        f"Actual: {defect.actual}",
+        *(f"Evidence: {evidence}" for evidence in defect.evidence[:4]),
+    ]
+    return sections(
+        [f"#### {text(defect.title, 200)}"], bullets(facts), fenced(defect.reproduce) if defect.reproduce else ()
+    )
+
+
+def _changes(previous: SincePrevious | None) -> str:
+    if previous is None:
+        return ""
+    rows = [
+        [kind, move.case, move.arm, move.before or "", move.after or ""]
+        for kind, moves in wording.moves_by_kind(previous.changes).items()
+        for move in moves
+    ]
+    listed = _folded("Cases that changed", table([["change", "case", "arm", "before", "after"], *rows]))
+    return sections([text(wording.previous_line(previous))], [listed])

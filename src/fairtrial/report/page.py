@@ -24,6 +24,7 @@ from markupsafe import Markup, escape
 from fairtrial import __version__
 from fairtrial.records.verdicts import Outcome, Verdict
 from fairtrial.text.printable import printable
+from fairtrial.text.values import to_json
 
 Html: TypeAlias = Markup
 Part: TypeAlias = "str | Iterable[Part] | None"
@@ -199,6 +200,16 @@ def bars(rows: Iterable[Bar]) -> Html:
     return tag("div", map(bar, rows), class_="bars")
 
 
+def data_block(name: str, value: object) -> Html:
+    """JSON for a page's script. With no `<` in it, nothing in it can end the element."""
+    return tag("script", Html(to_json(value).replace(b"<", rb"\u003c").decode()), type="application/json", id=name)
+
+
+def link(label: Part, address: str) -> Html:
+    """Only for addresses that we made ourselves."""
+    return tag("a", label, href=address)
+
+
 @cache
 def asset(name: str) -> str:
     return (files("fairtrial.report") / "assets" / name).read_text("utf-8")
@@ -219,7 +230,7 @@ def page(title: str, *parts: Part, scripts: Sequence[str] = (), served: bool = F
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("title", title),
         Html('<link rel="icon" href="data:,">'),
-        tag("style", Html(asset("page.css"))),
+        tag("style", Html(asset("page.css") + (asset("controls.css") if script else ""))),
     ]
     footer = tag("footer", f"fairtrial {__version__}")
     main = [tag("main", _with_contents(body), footer), tag("script", Html(script)) if script else None]

@@ -3,6 +3,7 @@
 import io
 import itertools
 import re
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -31,6 +32,8 @@ _COLOUR = {name: f"#0f0e{number:02x}" for number, name in enumerate(_NAMES)}
 _VARIABLES = {colour: f"var(--{name})" for name, colour in _COLOUR.items()}
 _SERIES = [_COLOUR[name] for name in ("info", "s1", "s2", "s3", "s4", "s5")]
 _MARKERS, _DASHES = "osD^vPX", ("-", "--", "-.", ":")
+_DRAWING = threading.Lock()
+"""matplotlib's settings are global, and the viewer draws in threads."""
 _STYLE: Any = {
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -93,11 +96,18 @@ def intervals(title: str, rows: Sequence[Interval], x: Axis, *, marks: Sequence[
         _scale(axes.xaxis, x)
 
     said = "; ".join(f"{row.label}: {_FORMATS[x.unit](row.low)} to {_FORMATS[x.unit](row.high)}" for row in rows)
-    return _figure(title, remark, said, 0.75 + 0.42 * len(rows), draw) if rows else Html()
+    return _figure(title, remark, said, (4.8, 0.75 + 0.42 * len(rows)), draw) if rows else Html()
 
 
 def lines(
-    title: str, series: Sequence[Series], x: Axis, y: Axis, *, marks: Sequence[float] = (), remark: str = ""
+    title: str,
+    series: Sequence[Series],
+    x: Axis,
+    y: Axis,
+    *,
+    marks: Sequence[float] = (),
+    remark: str = "",
+    wide: bool = False,
 ) -> Html:
     """Each series has its own colour, dash and marker. A series of one point makes it a scatter plot."""
 
@@ -122,7 +132,9 @@ def lines(
             axes.legend(drawn, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=across, borderaxespad=0.1)
 
     said = "; ".join(f"{one.label} ends at {_FORMATS[y.unit](one.y[-1])}" for one in series if len(one.y))
-    return _figure(title, remark, said, 2.7 + 0.2 * (len(series) // 3), draw) if series else Html()
+    return (
+        _figure(title, remark, said, (9 if wide else 4.8, 2.5 + 0.2 * (len(series) // 3)), draw) if series else Html()
+    )
 
 
 def _label(text: str) -> str:
@@ -141,14 +153,14 @@ def _scale(axis: Any, scale: Axis) -> None:
     axis.grid(True)
 
 
-def _figure(title: str, remark: str, said: str, height: float, draw: Callable[["Axes"], None]) -> Html:
+def _figure(title: str, remark: str, said: str, inches: tuple[float, float], draw: Callable[["Axes"], None]) -> Html:
     import matplotlib
     from matplotlib.figure import Figure
 
     out = io.StringIO()
     # The browser draws the letters, so it does not matter that matplotlib's own font lacks some.
-    with matplotlib.rc_context(_STYLE | {"svg.hashsalt": title}), warnings.catch_warnings(action="ignore"):
-        figure = Figure((4.8, height), layout="tight")
+    with _DRAWING, matplotlib.rc_context(_STYLE | {"svg.hashsalt": title}), warnings.catch_warnings(action="ignore"):
+        figure = Figure(inches, layout="tight")
         draw(figure.subplots())
         figure.savefig(
             out, format="svg", transparent=True, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -158,4 +170,4 @@ def _figure(title: str, remark: str, said: str, height: float, draw: Callable[["
     svg = re.sub(r"(?<=: )#0f0e[0-9a-f]{2}(?=[;\"])", lambda found: _VARIABLES.get(found[0], found[0]), svg)
     drawing = tag("div", Html(svg), role="img", aria_label=f"{title}. {said}")
     caption = tag("figcaption", tag("b", title), tag("span", remark) if remark else None)
-    return tag("figure", caption, drawing, class_="plot")
+    return tag("figure", caption, drawing, class_="plot wide" if inches[0] > 6 else "plot")

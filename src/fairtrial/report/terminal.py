@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 
 import click
 
@@ -49,7 +50,6 @@ def sections(*parts: Iterable[str]) -> str:
 
 def summary_text(results: Results, previous: SincePrevious | None) -> str:
     summary, run = results.summary, results.run
-    conditions = [[c.condition, c.arm or "", c.outcome, c.detail] for c in summary.gate]
     seal = f"Seal {run.digest}" if run.digest else f"Not sealed. Continue it with: fairtrial resume {run.manifest.id}"
     return sections(
         [banner(summary.outcome, f"{summary.name}: {wording.headline(summary)}")],
@@ -57,7 +57,7 @@ def summary_text(results: Results, previous: SincePrevious | None) -> str:
         table(wording.arm_table(summary)),
         (line(wording.comparison_sentence(comparison), bold=True) for comparison in summary.comparisons),
         table(wording.detail_table(summary)),
-        table([["gate", "arm", "", ""], *conditions]) if len({row[0] for row in conditions}) > 1 else (),
+        table(wording.gate_table(summary)) if len({c.condition for c in summary.gate}) > 1 else (),
         _examples(results),
         map(line, describe_rejected(run.manifest.rejected, most=5)),
         map(line, wording.notices(results)),
@@ -135,23 +135,11 @@ def _moves(title: str, moves: list[Move]) -> Iterator[str]:
 
 
 def diff_text(diff: Diff) -> str:
-    def shown(measure: str, value: float | None) -> str:
-        if measure == "tokens":
-            return "unknown" if value is None else f"{value:,.0f}"
-        return (wording.duration if measure == "seconds" else wording.dollars)(value)
-
-    shifts = [[s.arm, s.measure, shown(s.measure, s.before), shown(s.measure, s.after)] for s in diff.shifts]
     changed = ", ".join(diff.changed[:_MOVES_SHOWN]) + (", ..." if len(diff.changed) > _MOVES_SHOWN else "")
     return sections(
         [banner(diff.outcome, f"{diff.before} -> {diff.after}: {wording.changes_phrase(diff)}")],
         (line(wording.comparison_sentence(comparison), bold=True) for comparison in diff.comparisons),
-        _moves("Regressions", diff.regressions),
-        _moves("Newly flaky", diff.newly_flaky),
-        _moves("Newly undecided", diff.newly_undecided),
-        _moves("Fixes", diff.fixes),
-        _moves("Newly decided", diff.newly_decided),
-        _moves("Removed", diff.removed),
-        _moves("Added", diff.added),
+        *starmap(_moves, wording.moves_by_kind(diff).items()),
         [line(f"The case itself changed: {changed}")] if changed else (),
-        table([["arm", "mean for a trial", "before", "after"], *shifts]) if shifts else (),
+        table(wording.shift_table(diff)),
     )

@@ -1,13 +1,17 @@
 """The sentences that every report shares, as plain text."""
 
+from itertools import starmap
+
 from fairtrial.analysis.comparison import Comparison, Decision
-from fairtrial.analysis.diff import Changes, SincePrevious
+from fairtrial.analysis.diff import Changes, Diff, Move, SincePrevious
 from fairtrial.analysis.rates import PassRate
 from fairtrial.analysis.results import Results
 from fairtrial.analysis.summary import ArmSummary, Summary
 from fairtrial.records.trials import CheckResult, Trial
-from fairtrial.records.verdicts import Cause, Outcome
+from fairtrial.records.verdicts import Cause, Outcome, Verdict
 from fairtrial.text.values import as_text, clip, plural
+
+BROKEN = "The seal is broken: this run is not as it was recorded, so none of its results are shown."
 
 
 def percent(share: float | None) -> str:
@@ -18,7 +22,8 @@ def percent(share: float | None) -> str:
 
 
 def points(difference: float) -> str:
-    return f"{difference * 100:.1f}"
+    """Never rounds to zero what is not: the sign of an interval's end is the decision."""
+    return f"{difference * 100:.1g}" if 1e-9 < abs(difference) < 0.0005 else f"{difference * 100:z.1f}"
 
 
 def dollars(cost: float | None) -> str:
@@ -51,7 +56,8 @@ def headline(summary: Summary) -> str:
     return f'"{first.condition}" {verb}{arm}: {first.detail}{more}'
 
 
-def comparison_sentence(comparison: Comparison) -> str:
+def comparison_sentence(comparison: Comparison, *, trials: int | None = None) -> str:
+    """Given how many `trials` were compared, it is the short form, for a headline."""
     arm, baseline = comparison.arm, comparison.baseline
     difference, low, high = comparison.difference, comparison.low, comparison.high
     if comparison.broken:
@@ -60,19 +66,74 @@ def comparison_sentence(comparison: Comparison) -> str:
         return f"No case was decided on both {arm} and {baseline}, so they cannot be compared."
     span = f"{points(difference)} points, {points(low)} to {points(high)}"
     loss = f"{points(-difference)} points, {points(-high)} to {points(-low)}"
-    claim = {
+    sentence = {
         Decision.BETTER: f"{arm} is better than {baseline} by {span}",
         Decision.WORSE: f"{arm} is worse than {baseline} by {loss}",
         Decision.EQUIVALENT: f"{arm} and {baseline} are equivalent: the difference is {span}",
         Decision.NO_WORSE: f"{arm} is no worse than {baseline}: the difference is {span}",
         Decision.UNDECIDED: f"{arm} cannot be told from {baseline}: the difference is {span}",
     }[comparison.decision]
-    p = "p < 0.001" if (comparison.p or 0) < 0.001 else f"p = {comparison.p:.3f}"
-    sentence = f"{claim} ({plural(comparison.cases, 'case')}, {p})"
-    if comparison.undecided_trials:
+    if trials is None:
+        sentence += f" ({plural(comparison.cases, 'case')}, {p_value(comparison.p)})"
+    if undecided := comparison.undecided_trials:
         effect = "counted both ways" if comparison.decision is Decision.UNDECIDED else "too few to change that"
-        sentence += f"; {plural(comparison.undecided_trials, 'trial')} undecided, {effect}"
+        count = f"{undecided:,} of {trials:,} trials" if trials else plural(undecided, "trial")
+        sentence += f"; {count} undecided, {effect}"
     return f"{sentence}."
+
+
+def p_value(p: float | None) -> str:
+    return "" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def answer(summary: Summary) -> str:
+    """What the run found, in one sentence. `headline` says what the gate made of it."""
+    comparisons, arms = summary.comparisons, summary.arms
+    if leaks := security_lines(summary):
+        return leaks[0]
+    if len(comparisons) == 1:
+        (only,) = comparisons
+        paired = only.baseline in arms
+        return comparison_sentence(only, trials=sum(arm.planned for arm in arms.values()) * paired)
+    if comparisons:
+        return _ranking(comparisons)
+    arm = next(iter(arms.values()))
+    passed, cases = arm.cases.get(Verdict.PASS, 0), sum(arm.cases.values()) + summary.cases.rejected
+    failed, flaky = (arm.cases.get(verdict, 0) for verdict in (Verdict.FAIL, Verdict.FLAKY))
+    rest = {"failed": failed, "flaky": flaky, "undecided": cases - passed - failed - flaky}
+    others = ", ".join(f"{count:,} {word}" for word, count in rest.items() if count)
+    return f"{passed:,} of {plural(cases, 'case')} passed{'; ' * bool(others)}{others}."
+
+
+def _ranking(comparisons: list[Comparison]) -> str:
+    def group(decision: Decision, word: str) -> str:
+        arms = [comparison.arm for comparison in comparisons if comparison.decision is decision]
+        named = " and ".join(arms) if len(arms) < 3 else f"{len(arms)} arms"
+        return f"{named} {'is' if len(arms) == 1 else 'are'} {word}" if arms else ""
+
+    words = {Decision.BETTER: "better", Decision.WORSE: "worse", Decision.EQUIVALENT: "equivalent"}
+    words |= {Decision.NO_WORSE: "no worse", Decision.UNDECIDED: "undecided"}
+    return f"Against {comparisons[0].baseline}: {'; '.join(filter(None, starmap(group, words.items())))}."
+
+
+def gate_sentence(summary: Summary) -> str:
+    why = headline(summary)
+    return f"The gate holds: {why}." if summary.outcome is Outcome.GREEN else f"{why[0].upper()}{why[1:]}."
+
+
+def lead(results: Results) -> str:
+    """The first sentence of a report. An unfinished run has no answer yet."""
+    tally = results.tally
+    if results.run.seal is None and not results.summary.security_events:
+        return f"This run has not ended: {tally.done:,} of {plural(tally.planned, 'trial')} so far."
+    return answer(results.summary)
+
+
+def gate_table(summary: Summary) -> list[list[str]]:
+    return [
+        ["gate", "arm", "outcome", "detail"],
+        *([c.condition, c.arm or "", c.outcome, c.detail] for c in summary.gate),
+    ]
 
 
 def verdict_counts(arm: ArmSummary) -> str:
@@ -207,6 +268,22 @@ def changes_phrase(changes: Changes) -> str:
         (len(changes.changed), "changed"),
     ]
     return ", ".join(f"{count:,} {word}" for count, word in counts if count) or "no verdict changed"
+
+
+def moves_by_kind(changes: Changes) -> dict[str, list[Move]]:
+    """The most alarming first."""
+    kinds = ("regressions", "newly_flaky", "newly_undecided", "fixes", "newly_decided", "removed", "added")
+    return {kind.replace("_", " ").capitalize(): moves for kind in kinds if (moves := getattr(changes, kind))}
+
+
+def shift_table(diff: Diff) -> list[list[str]]:
+    def shown(measure: str, value: float | None) -> str:
+        if measure == "tokens":
+            return "unknown" if value is None else f"{value:,.0f}"
+        return (duration if measure == "seconds" else dollars)(value)
+
+    shifts = [[s.arm, s.measure, shown(s.measure, s.before), shown(s.measure, s.after)] for s in diff.shifts]
+    return [["arm", "mean for a trial", "before", "after"], *shifts] if shifts else []
 
 
 def previous_line(previous: SincePrevious | None) -> str:
