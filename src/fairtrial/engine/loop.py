@@ -15,8 +15,8 @@ from fairtrial.store.writer import RunWriter
 from fairtrial.suite.cases import CaseSet
 
 Progress = Callable[[Tally], None]
-MAX_BATCH = 256
-_BATCH_SECONDS = 0.05
+MAX_BATCH = 512
+_BATCH_SECONDS = 0.06
 
 
 class RunLoop:

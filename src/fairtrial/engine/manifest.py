@@ -3,7 +3,6 @@
 import os
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -49,7 +48,7 @@ async def describe(cases: CaseSet, site: Site, writer: RunWriter) -> Manifest:
         repeats=suite.repeats,
         seed=suite.seed,
         counts=cases.counts,
-        case_blobs=writer.put_cases(_masked_lines(cases, site.masker)),
+        case_blobs=writer.put_cases(cases.lines(), lambda chunk: _masked(chunk, site.masker)),
         cases_digest=cases.digest,
         suite_path=os.path.relpath(suite.path.resolve(), writer.folder.resolve()) if suite.path else None,
         suite=mask(parse_json(to_json(plain(written)))),
@@ -65,12 +64,13 @@ async def describe(cases: CaseSet, site: Site, writer: RunWriter) -> Manifest:
     )
 
 
-def _masked_lines(cases: CaseSet, masker: Masker) -> Iterator[bytes]:
-    for line in cases.lines():
-        # A case's own addresses stay: they are its data.
-        yield (
-            to_json(masker.value(msgspec.json.decode(line, type=Case), None)) + b"\n" if masker.suspects(line) else line
-        )
+def _masked(cases: bytes, masker: Masker) -> bytes:
+    if not masker.suspects(cases):
+        return cases
+    # A case's own addresses stay: they are its data.
+    return b"".join(
+        to_json(masker.value(case, None)) + b"\n" for case in msgspec.json.Decoder(Case).decode_lines(cases)
+    )
 
 
 async def _git_state(folder: Path) -> dict[str, str | bool] | None:

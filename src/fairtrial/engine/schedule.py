@@ -5,12 +5,14 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
+
 from fairtrial.records.evidence import Fault
 from fairtrial.records.trials import Case, Trial
 from fairtrial.suite.cases import CaseSet
 
 
-class Slot(NamedTuple):
+class Slot(Struct, frozen=True, gc=False):
     """One trial of the grid."""
 
     position: int

@@ -95,7 +95,8 @@ class LocalExecutor:
             evidence = await running
             if evidence.fault or trial.job.call.budget or self.site.throttle.spacing:
                 evidence = await self._see_through(trial, evidence)
-            self.recorder.note_leaks(trial, evidence)
+            if self.recorder.watched:
+                self.recorder.note_leaks(trial, evidence)
             parts = grading.begin(trial.job, evidence, trial.stored)
             if grading.is_settled(parts):
                 self._finish(trial, evidence, parts, record)

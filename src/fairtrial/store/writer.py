@@ -3,7 +3,7 @@
 import fcntl
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -67,15 +67,15 @@ class RunWriter:
         os.ftruncate(writer._file, writer.chain.size)
         return writer
 
-    def put_cases(self, lines: Iterable[bytes]) -> list[str]:
-        """Stores masked cases, one JSON line each, and returns the manifest's `case_blobs`."""
+    def put_cases(self, lines: Iterable[bytes], mask: Callable[[bytes], bytes] = bytes) -> list[str]:
+        """Stores cases, one JSON line each, masked many at a time, and returns the manifest's `case_blobs`."""
         names, chunk = [], bytearray()
         for line in lines:
             chunk += line
             if len(chunk) >= CASE_BLOB_SIZE:
-                names.append(self.blobs.put(bytes(chunk)))
+                names.append(self.blobs.put(mask(bytes(chunk))))
                 chunk.clear()
-        return [*names, self.blobs.put(bytes(chunk))] if chunk else names
+        return [*names, self.blobs.put(mask(bytes(chunk)))] if chunk else names
 
     def begin(self, manifest: Manifest) -> None:
         data = _pretty(manifest)

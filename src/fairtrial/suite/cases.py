@@ -1,7 +1,6 @@
 """The cases of one run: read once, checked, narrowed, ordered, and spooled to disk so that memory stays flat."""
 
 import hashlib
-import os
 import tempfile
 from array import array
 from collections import Counter
@@ -32,8 +31,8 @@ class CaseSet:
         self.suite = suite
         self.inspector = Inspector(suite)
         self.rejected: list[Rejected] = []
-        self._spool = tempfile.TemporaryFile(buffering=1 << 18)  # noqa: SIM115
-        self._ends = array("Q", [0])
+        self._spool = tempfile.TemporaryFile(buffering=1 << 14)  # noqa: SIM115
+        self._starts = array("Q", [0])
         self._labels: list[tuple[str, ...]] = []
         self._content = hashlib.sha256()
         self._recorded = _recorded_columns(suite)
@@ -53,7 +52,7 @@ class CaseSet:
         return len(self._order)
 
     def __getitem__(self, index: int) -> Case:
-        return _decode(self.line(index))
+        return _decode(self._line(self._order[index]))
 
     def __iter__(self) -> Iterator[Case]:
         return map(_decode, self.lines())
@@ -62,13 +61,12 @@ class CaseSet:
         if spool := getattr(self, "_spool", None):
             spool.close()
 
-    def line(self, index: int) -> bytes:
-        position = self._order[index]
-        start = self._ends[position]
-        return os.pread(self._fd, self._ends[position + 1] - start, start)
+    def _line(self, position: int) -> bytes:
+        self._spool.seek(self._starts[position])
+        return self._spool.readline()
 
     def lines(self) -> Iterator[bytes]:
-        return map(self.line, range(len(self)))
+        return map(self._line, self._order)
 
     def _load(self) -> dict[str, int]:
         """Spools the chosen cases that can run, and returns each id's position there, or -1."""
@@ -109,16 +107,13 @@ class CaseSet:
                 )
         problems.found[20:] = [f"... and {len(problems.found) - 20:,} more."] if len(problems.found) > 20 else []
         problems.stop()
-        self._spool.flush()
-        self._fd = self._spool.fileno()
         return positions
 
     def _repeated(self, case_id: str, draft: Draft, position: int) -> str:
         first = "by an earlier case"
         if position >= 0:
-            self._spool.flush()
-            start, end = self._ends[position : position + 2]
-            first = f"at {_decode(os.pread(self._spool.fileno(), end - start, start)).place}"
+            first = f"at {_decode(self._line(position)).place}"
+            self._spool.seek(self._starts[-1])
         return f"{draft.place}: the case id `{case_id}` is already used {first}. Give each case its own."
 
     def _chosen(self, case_id: str, tags: dict[str, str] | None) -> bool:
@@ -151,7 +146,7 @@ class CaseSet:
         )
         keys, labels = self.inspector.inspect(case)
         msgspec.structs.force_setattr(case, "keys", keys)
-        self._ends.append(self._ends[-1] + self._spool.write(to_json(case) + b"\n"))
+        self._starts.append(self._starts[-1] + self._spool.write(to_json(case) + b"\n"))
         self._content.update((content + case_id).encode())
         return labels
 
