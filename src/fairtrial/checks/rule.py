@@ -8,10 +8,12 @@ from msgspec.structs import asdict
 
 from fairtrial.checks import KINDS
 from fairtrial.checks.base import Answer, Check, Finding, Subject, Undecidable, Unreadable
+from fairtrial.checks.jobs import folded, picks_status
 from fairtrial.checks.selector import Extract, Source, narrowed
 from fairtrial.errors import Problems, Unusable, suggest
 from fairtrial.records.trials import CheckResult
 from fairtrial.targets.base import Call
+from fairtrial.targets.demands import Demand
 from fairtrial.text.binding import At, bind_fields, pick
 from fairtrial.text.jsonpath import JsonPath
 from fairtrial.text.kinds import bind_kind
@@ -25,7 +27,7 @@ class RuleOptions(Struct, frozen=True):
     """The keys that every check may have beside its operator."""
 
     of: Source | None = None
-    """The evidence: `output` (default), `stderr`, `exit_code`, `status`, `file:PATH` and so on."""
+    """The evidence: `output` (default), `stderr`, `exit_code`, `status`, `file:PATH`, `job:NAME` and so on."""
     path: JsonPath | None = None
     """A JMESPath expression that narrows it."""
     extract: Extract | None = None
@@ -52,6 +54,7 @@ class Rule(Struct, frozen=True):
     when: Condition | None
     gating: bool
     reads: frozenset[str]
+    of_status: bool
 
     @classmethod
     def from_suite(cls, value: Any, at: At) -> "Rule":
@@ -72,6 +75,7 @@ class Rule(Struct, frozen=True):
         source = options.of or _OUTPUT
         reads = check.reads | ({source.field} if check.selects else set())
         fields: dict[str, Any] = asdict(options) | {"of": source, "reads": reads}
+        fields["of_status"] = check.selects and picks_status(source.field, options.path)
         return cls(operator, check, operator.startswith("not_"), str(at), label, **fields)
 
     @property
@@ -82,9 +86,16 @@ class Rule(Struct, frozen=True):
         try:
             if self.of.file:
                 self.of.path(call)
-            return self.check.expect(call)
+            expected = self.check.expect(call)
+            return folded(expected) if self.of_status else expected
         except Unusable as error:
             raise Unusable(f"the check `{self.label}` ({self.place}): {error}") from None
+
+    def demand(self, expected: Any, call: Call) -> Demand:
+        field = self.of.field if self.check.selects else ""
+        forbids = self.is_negative and not self.check.llm_assisted
+        path = self.of.path(call) or str(self.path or "")
+        return Demand(self.operator.removeprefix("not_"), self.negated, forbids, field, path, self.of_status, expected)
 
     def key(self, expected: Any, call: Call) -> str:
         """The same for two checks that must give the same result on the same evidence."""
@@ -93,14 +104,14 @@ class Rule(Struct, frozen=True):
         )
 
     def select(self, subject: Subject) -> Any:
-        value = self.of.read(subject)
+        value = self.of.read(subject, self.path)
         return narrowed(value, self.path, self.extract) if self.path or self.extract else value
 
     def grade(self, expected: Any, subject: Subject) -> CheckResult | Awaitable[CheckResult]:
         check, actual = self.check, None
         try:
             if check.selects:
-                actual = self.of.read(subject)
+                actual = self.of.read(subject, self.path)
                 if self.path or self.extract:
                     actual = narrowed(actual, self.path, self.extract)
             answer = (check.grade_negated if self.negated else check.grade)(actual, expected, subject)

@@ -5,6 +5,7 @@ from typing import Any, Self
 import msgspec
 
 from fairtrial.checks.base import Subject, Undecidable, Unreadable, as_json
+from fairtrial.checks.jobs import one_job, require_supplied
 from fairtrial.errors import Unusable, suggest
 from fairtrial.sandbox.files import inside_workspace
 from fairtrial.sandbox.workspace import TooLarge
@@ -12,7 +13,7 @@ from fairtrial.targets.base import Call
 from fairtrial.text.binding import At, bind
 from fairtrial.text.jsonpath import JsonPath
 from fairtrial.text.patterns import MATCH_SECONDS, compile_pattern
-from fairtrial.text.templates import Template
+from fairtrial.text.templates import Template, names_in
 from fairtrial.text.values import as_text, is_blank
 
 SOURCES = (
@@ -22,29 +23,33 @@ SOURCES = (
 
 
 class Source:
-    """A field of the evidence, or `file:PATH`."""
+    """A field of the evidence, `file:PATH` or `job:NAME`."""
 
-    def __init__(self, field: str, file: Template | None = None) -> None:
+    def __init__(self, field: str, file: Template | None = None, job: Template | None = None) -> None:
         self.field = field
         self.file = file
-        self.names = file.names if file else frozenset()
+        self.job = job
+        self.names = frozenset(names_in([file, job]))
 
     def __repr__(self) -> str:
-        return f"file:{self.file}" if self.file else self.field
+        return f"file:{self.file}" if self.file else f"job:{self.job}" if self.job else self.field
 
     @classmethod
     def from_suite(cls, value: Any, at: At) -> Self:
         text = f"file:{as_text(value['file'])}" if isinstance(value, dict) and "file" in value else bind(value, str, at)
         if text.startswith("file:"):
             return cls("files", Template.from_suite(text.removeprefix("file:").strip(), at))
+        if text.startswith("job:"):
+            return cls("jobs", job=Template.from_suite(text.removeprefix("job:").strip(), at))
         if text not in SOURCES:
-            raise at.error(f"`{text}` is no kind of evidence. {suggest(text, [*SOURCES, 'file:PATH'])}")
+            raise at.error(f"`{text}` is no kind of evidence. {suggest(text, [*SOURCES, 'file:PATH', 'job:NAME'])}")
         return cls(text)
 
     def path(self, call: Call) -> str | None:
         return inside_workspace(self.file.text(call.vars)) if self.file else None
 
-    def read(self, subject: Subject) -> Any:
+    def read(self, subject: Subject, within: JsonPath | None = None) -> Any:
+        """`within` is the path that will narrow it. With one, a job is its record; without, its log."""
         evidence, field = subject.evidence, self.field
         if field == "output":
             return evidence.output
@@ -53,6 +58,10 @@ class Source:
         if path := self.path(subject.call):
             return _file_text(path, subject)
         value = getattr(evidence, field)
+        if self.job:
+            value = one_job(evidence, self.job.text(subject.call.vars), whole=within is not None)
+        if evidence.lacks:
+            require_supplied(evidence.lacks, field, within, value)
         if value is None and field in ("body", "stderr"):
             return evidence.output if field == "body" else ""
         if value is None:

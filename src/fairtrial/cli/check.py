@@ -5,7 +5,7 @@ import click
 
 from fairtrial.api.running import RunRequest, load_cases
 from fairtrial.cli.options import env_file_option, json_option, print_json, selection_options, suite_argument
-from fairtrial.engine.preflight import missing
+from fairtrial.engine.preflight import compile_errors, missing
 from fairtrial.errors import BadInput
 from fairtrial.records.runs import Selection
 from fairtrial.report.terminal import line
@@ -25,6 +25,7 @@ def command(suite: str, baseline: str | None, environ: Mapping[str, str], as_jso
     site, arms, counts = cases.suite.site(environ), [arm.name for arm in cases.suite.arms], cases.counts
     rejected = site.masker.value(cases.rejected, None)
     problems = [*describe_rejected(rejected, most=50), *missing(cases, site)]
+    problems += map(site.masker.text, dict.fromkeys(compile_errors(cases)))
     trials = len(cases) * len(arms) * cases.suite.repeats
     if as_json:
         found = {"cases": counts, "arms": arms, "trials": trials, "checks": cases.checks, "rejected": rejected}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fairtrial.errors import BadInput, Unusable
 from fairtrial.suite.cases import CaseSet
 from fairtrial.suite.jobs import Job, JobMaker
-from fairtrial.targets.base import Call
+from fairtrial.targets.base import Call, Target
 from fairtrial.targets.site import Site
 
 _CASES_TRIED = 200
@@ -43,6 +43,15 @@ def missing(cases: CaseSet, site: Site, *, targets: bool = True) -> list[str]:
     for check, call in cases.inspector.needs.values():
         problems += [f"{cases.suite.at.file}: a check: {problem}" for problem in check.missing(call)]
     return list(dict.fromkeys(problems))
+
+
+def compile_errors(cases: CaseSet) -> Iterator[str]:
+    """What each target's own preflight finds. A run records these as verdicts; `check` lists them."""
+    for maker in cases.inspector.makers:
+        target = maker.arm.target
+        for case in cases if type(target).preflight is not Target.preflight else ():
+            for problem in target.preflight(maker.make(case).call):
+                yield f"{case.place}: the case `{case.id}` is a COMPILE_ERROR: {problem}"
 
 
 def first_jobs(cases: CaseSet, site: Site) -> list[Job]:

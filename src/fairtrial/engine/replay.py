@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from fairtrial.analysis.grid import Grid, pair_cases
 from fairtrial.engine.schedule import Slot
 from fairtrial.records.evidence import Evidence, Fault, failed
+from fairtrial.records.statuses import SUCCESS
 from fairtrial.records.trials import Trial
 from fairtrial.records.verdicts import DECIDED, POLICY, Cause
 from fairtrial.store.index import TrialIndex
@@ -85,4 +86,6 @@ def as_of_today(evidence: Evidence, call: Call, turns: int) -> Evidence:
         return replace(evidence, fault=Fault(Cause.CRASH, f"exited with code {evidence.exit_code}"))
     if isinstance(evidence.status, int) and evidence.status >= 300 and "status" not in call.asks and not turns:
         return replace(evidence, fault=Fault(Cause.CRASH, f"the service answered {evidence.status}"))
+    if evidence.jobs and evidence.status != SUCCESS and "status" not in call.asks:
+        return replace(evidence, fault=Fault(Cause.CRASH, f"the run ended as {evidence.status}"))
     return evidence

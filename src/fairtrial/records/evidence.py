@@ -101,6 +101,8 @@ class Evidence(Record, frozen=True):
     cut: tuple[str, ...] = ()
     """Names of evidence that is incomplete. `exit_code` here means that the harness ended the process."""
     fault: Fault | None = None
+    lacks: tuple[str, ...] = ()
+    """Parts that the back end cannot supply, such as `jobs.steps`. They are null, and a check on one is undecided."""
 
 
 def failed(cause: Cause, reason: str, seconds: float | None = None) -> Evidence:

@@ -14,7 +14,7 @@ from fairtrial.sandbox.code import named_setting
 from fairtrial.suite.jobs import Job, JobMaker, expectations
 from fairtrial.suite.load import Suite
 from fairtrial.suite.turns import turn_call
-from fairtrial.targets.base import Call
+from fairtrial.targets.base import Call, Target
 from fairtrial.text.templates import names_in
 from fairtrial.text.values import digest
 
@@ -46,6 +46,8 @@ class Inspector:
                 rules = [rule for rule, _ in job.expectations]
                 task, resolved = job.call.input, job.arm.target.resolve(job.call)
             _require_a_verdict(case, rules)
+            if type(target := job.arm.target).vet is not Target.vet:
+                target.vet(case, [rule.demand(value, job.call) for rule, value in job.expectations if rule.gating])
             if job.arm.spec.requires:
                 expectations(job.arm.spec.requires, job.call)
             keys.append(self._key(job.call, task, resolved))

@@ -8,9 +8,11 @@ from msgspec import Struct, field
 
 from fairtrial.errors import suggest
 from fairtrial.records.evidence import Budget, Evidence
+from fairtrial.records.trials import Case
 from fairtrial.sandbox.files import Layout
 from fairtrial.sandbox.workspace import Workspace
 from fairtrial.targets import KINDS
+from fairtrial.targets.demands import Demand
 from fairtrial.targets.site import Site
 from fairtrial.text.binding import At, mapping
 from fairtrial.text.kinds import bind_kind
@@ -91,6 +93,13 @@ class Target(Struct, frozen=True, dict=True):
         """
         return repr(self)
 
+    def vet(self, case: Case, demands: list[Demand]) -> None:
+        """Raises Unusable to reject a case whose gating checks or tags could not judge this kind of target."""
+
+    def preflight(self, call: Call) -> list[str]:
+        """Why this case would be a COMPILE_ERROR. It is local, and `check` lists it."""
+        return []
+
     def missing(self, call: Call) -> list[str]:
         """The prerequisites that are absent, each as a sentence. It runs nothing of the user's."""
         return []
@@ -117,9 +126,9 @@ def texts_in(value: Any, at: At) -> Iterator[tuple[str, At]]:
 
 
 def secrets_named(written: Any, at: At) -> list[str]:
-    """The names after `secrets.` in the templates of these settings."""
+    """The names after `secrets.` in the templates of these settings. A workflow's `${{ }}` is no template."""
     texts = (text for text, _ in texts_in(written, at) if "{" in text)
-    return [name for text in texts for name in re.findall(r"\{[{%][^}]*?\bsecrets(?:\.|\[.)(\w+)", text)]
+    return [name for text in texts for name in re.findall(r"(?<!\$)\{[{%][^}]*?\bsecrets(?:\.|\[.)(\w+)", text)]
 
 
 def _refuse_credentials(value: Any, at: At) -> None:
