@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 PASS, FAIL = "pass", "fail"
 _BINARY = {
-    **dict.fromkeys(("pass", "passed", "yes", "y", "true", "correct", "good", "ok", "1"), PASS),
+    **dict.fromkeys(("pass", "passed", "yes", "y", "true", "correct", "good", "1"), PASS),
     **dict.fromkeys(("fail", "failed", "no", "n", "false", "incorrect", "wrong", "bad", "0"), FAIL),
 }
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,15}(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
@@ -31,3 +31,8 @@ def classes_of(values: Collection[str]) -> dict[str, str]:
     """Each value's class: pass or fail if all of them are ways to say those, and else its one spelling."""
     is_binary = all(map(pass_or_fail, values))
     return {value: (is_binary and pass_or_fail(value)) or spelling(value) for value in values}
+
+
+def scale_for(score: float) -> float:
+    """The top of the smallest usual scale that holds this score."""
+    return next((top for top in (1, 5, 10, 100) if score <= top), score)
