@@ -1,20 +1,15 @@
 """`exists` and `unchanged`: files in the workspace. A path may be a folder, or a pattern with `*`."""
 
 import os
-from fnmatch import fnmatchcase
 from typing import Any, ClassVar
 
 from fairtrial.checks.base import Answer, Check, Finding, Subject, Undecidable, Unreadable, expected_items
 from fairtrial.records.evidence import Change
-from fairtrial.sandbox.files import inside_workspace
+from fairtrial.sandbox.files import covers, inside_workspace
 from fairtrial.sandbox.workspace import Workspace
 from fairtrial.targets.base import Call
 from fairtrial.text.templates import Template
 from fairtrial.text.values import as_text
-
-
-def covers(pattern: str, name: str) -> bool:
-    return pattern in (name, ".") or name.startswith(f"{pattern}/") or fnmatchcase(name, pattern)
 
 
 class _OfFiles(Check, frozen=True):

@@ -6,40 +6,54 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fairtrial.records.evidence import Change, Evidence, FileChange
+from fairtrial.records.evidence import Change, Evidence, Fault, FileChange
+from fairtrial.records.verdicts import Cause
+from fairtrial.sandbox.files import inside_workspace
 from fairtrial.sandbox.workspace import TooLarge, Workspace
 from fairtrial.suite.jobs import Job
+from fairtrial.targets.furnishing import furnish
 
 MAX_KEPT = 64 << 20
 """Bytes of changed files that are kept for one trial."""
 
 
 async def open_workspace(job: Job) -> None:
-    call = job.call
-    if job.arm.target.needs_workspace or call.files:
+    call, target = job.call, job.arm.target
+    if target.needs_workspace or call.files:
         call.workspace = call.site.workspace()
-        call.workspace.fill(call.files or {})
+        await furnish(call.workspace, call, untrusted=target.untrusted or not target.needs_workspace)
 
 
 async def take_stock(job: Job) -> None:
     """What is there now is not the target's work."""
-    if job.call.workspace:
-        job.call.workspace.snapshot()
+    if workspace := job.call.workspace:
+        await job.call.site.aside(workspace.snapshot) if workspace.is_large else workspace.snapshot()
 
 
 async def note_changes(job: Job, evidence: Evidence) -> Evidence:
-    changes = job.call.workspace and job.call.workspace.changes()
-    return replace(evidence, files=changes) if changes else evidence
+    site, workspace = job.call.site, job.call.workspace
+    if workspace is None:
+        return evidence
+
+    def noted() -> Evidence:
+        if not (changes := workspace.changes()):
+            return replace(evidence, diff="") if workspace.before else evidence
+        from fairtrial.sandbox.diff import unified_diff
+
+        return replace(evidence, files=changes, diff=unified_diff(workspace, changes, site.masker))
+
+    try:
+        return await site.aside(noted) if workspace.is_large else noted()
+    except OSError as error:
+        fault = Fault(Cause.NO_EVIDENCE, f"the workspace cannot be read: {error.strerror}")
+        return replace(evidence, fault=evidence.fault or fault)
 
 
 def close_workspace(job: Job, keep_at: Path | None = None) -> None:
     if workspace := job.call.workspace:
         if keep_at:
-            import shutil
-
-            keep_at.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(workspace.path, keep_at)
-        workspace.remove()
+            workspace.move_to(keep_at)
+        job.call.site.discard(workspace)
         job.call.workspace = None
 
 
@@ -69,9 +83,9 @@ async def rebuild_workspace(job: Job, evidence: Evidence, get: Callable[[str], b
     await open_workspace(job)
     if (workspace := job.call.workspace) is None:
         return
-    workspace.snapshot()
+    await take_stock(job)
     for name, file in sorted((evidence.files or {}).items(), key=lambda item: item[1].change is not Change.DELETED):
-        path = workspace.clear(name)
+        path = workspace.clear(inside_workspace(name))
         if file.link is not None:
             os.symlink(file.link, path)
         elif file.change is not Change.DELETED:

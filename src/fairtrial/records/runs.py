@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from fairtrial.records.evidence import Record
 from fairtrial.records.gate import Gate
+from fairtrial.records.plans import Plan, Registration
 from fairtrial.records.trials import Rejected
 
 FORMAT = 1
@@ -108,6 +109,9 @@ class Manifest(Record, frozen=True, kw_only=True):
     gate: Gate | Literal["none"] | None = None
     cluster: str | None = None
     """The tag whose values group cases that are not independent."""
+    plan: Plan | None = None
+    registration: Registration | None = None
+    """Set if the suite's plan was sealed."""
     selection: Selection = Selection()
     origin: Origin | None = None
     baseline: Baseline | None = None

@@ -80,6 +80,8 @@ class Trial(Record, frozen=True):
     """The run that this evidence was first recorded in."""
     blob: str | None = None
     """Where the whole trial is, when it was too large for its line."""
+    output_digest: str | None = None
+    """Stands in for the output of such a trial, so that repeats can be told apart."""
 
 
 def has_tag(tags: dict[str, str] | None, wanted: str) -> bool:

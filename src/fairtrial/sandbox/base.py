@@ -49,6 +49,11 @@ class Sandbox:
     def __init__(self, settings: SandboxSettings) -> None:
         self.settings = settings
 
+    @property
+    def identity(self) -> str:
+        """What was installed under one identity runs under no other. It is known after `start`."""
+        return self.name
+
     def missing(self) -> list[str]:
         """Why it cannot be used here, each as a sentence."""
         return []

@@ -71,6 +71,10 @@ class Container(Sandbox):
             reasons.append(f"{name} is not running{last_line(info.stderr)}")
         return f"No container engine works ({'; '.join(reasons)}): install and start Docker or Podman."
 
+    @property
+    def identity(self) -> str:
+        return self.image
+
     def missing(self) -> list[str]:
         return [self._engine] if isinstance(self._engine, str) else []
 
@@ -84,7 +88,9 @@ class Container(Sandbox):
     async def _start(self) -> list[str]:
         try:
             await self._get_image()
-            own = (await self._must("image", "inspect", "--format", "{{.Config.WorkingDir}}", self.image)).strip()
+            facts = await self._must("image", "inspect", "--format", "{{.Id}} {{.Config.WorkingDir}}", self.image)
+            # By its id, so that a tag that moves during the run changes nothing.
+            self.image, _, own = facts.strip().partition(" ")
             self.workdir = self.workdir or own.rstrip("/") or None
             if self.workdir:
                 await self._read_seed()

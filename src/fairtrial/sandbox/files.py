@@ -2,17 +2,19 @@
 
 import os
 import posixpath
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Self
 
 from msgspec import Struct
 
 from fairtrial.errors import BadInput, Problems, Unusable
+from fairtrial.sandbox.revisions import GitSource, Revision
 from fairtrial.text.binding import At, bind, mapping, names_file
 from fairtrial.text.templates import FileTemplate, Scope, Template
 
-Layout = dict[str, str | Path | None]
-"""By workspace path, in the order in which they are laid down: text, a file or folder to copy, or None to remove."""
+Layout = dict[str, str | Path | Revision | None]
+"""By workspace path, in the order in which they are laid down: text, something to copy, or None to remove."""
 
 
 def inside_workspace(path: str) -> str:
@@ -21,6 +23,14 @@ def inside_workspace(path: str) -> str:
     if not path.strip() or plain.startswith(("/", "../")) or plain == ".." or "\0" in path:
         raise Unusable(f"`{path}` must be a relative path that stays inside the workspace")
     return plain
+
+
+def covers(pattern: str, name: str) -> bool:
+    """Whether a path, a folder or a pattern with `*` takes in this file."""
+    return pattern in (name, ".") or name.startswith(f"{pattern}/") or fnmatchcase(name, pattern)
+
+
+_Source = Template | Path | GitSource | None
 
 
 class _Text(Struct, frozen=True):
@@ -39,9 +49,11 @@ class _CopiedByCase(FileTemplate):
 
 
 class Files:
-    def __init__(self, entries: dict[str, Template | Path | None] | None = None) -> None:
+    place = staticmethod(inside_workspace)
+
+    def __init__(self, entries: dict[str, _Source] | None = None) -> None:
         self.entries = entries or {}
-        templates = [source for source in self.entries.values() if isinstance(source, Template)]
+        templates = [source for source in self.entries.values() if isinstance(source, Template | GitSource)]
         self.names: frozenset[str] = frozenset().union(*(template.names for template in templates))
 
     def __repr__(self) -> str:
@@ -63,7 +75,7 @@ class Files:
         for path, source in mapping(value, at).items():
             with problems:
                 try:
-                    entries[inside_workspace(path)] = _source(source, at.within(value, path))
+                    entries[cls.place(path)] = _source(source, at.within(value, path))
                 except Unusable as error:
                     raise BadInput(f"{at.within(value, path)}: {error}.") from None
         problems.stop()
@@ -73,11 +85,13 @@ class Files:
         return {path: _resolved(source, scope) for path, source in self.entries.items()}
 
 
-def _source(source: Any, at: At) -> Template | Path | None:
+def _source(source: Any, at: At) -> _Source:
     if source is None:
         return None
     if names_file(source):
         return Template.from_suite(source, at)
+    if isinstance(source, dict) and source.keys() & {"git", "rev"}:
+        return GitSource(source, at)
     if isinstance(source, dict):
         text: Template = bind(source, _Text, at).text
         return text
@@ -85,7 +99,9 @@ def _source(source: Any, at: At) -> Template | Path | None:
     return _CopiedByCase({"file": name}, at) if "{{" in name else at.path(name)
 
 
-def _resolved(source: Template | Path | None, scope: Scope) -> str | Path | None:
+def _resolved(source: _Source, scope: Scope) -> str | Path | Revision | None:
+    if isinstance(source, GitSource):
+        return source.revision(scope)
     if isinstance(source, _CopiedByCase):
         return source.render(scope)
     return source.text(scope) if isinstance(source, Template) else source

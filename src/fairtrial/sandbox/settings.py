@@ -64,7 +64,7 @@ class SandboxSettings(Struct, frozen=True, omit_defaults=True):
             return self
         stated = {name: value for name, value in asdict(over).items() if value is not None}
         if over.image or over.dockerfile:
-            stated |= {"image": over.image, "dockerfile": over.dockerfile}
+            stated |= {"kind": over.kind or "container", "image": over.image, "dockerfile": over.dockerfile}
         return replace(self, **stated | {"mounts": self.mounts + over.mounts})
 
     @property

@@ -15,7 +15,7 @@ from fairtrial.records.trials import Trial
 from fairtrial.store.blobs import Blobs, write_whole
 from fairtrial.store.chain import Chain, make_seal
 from fairtrial.store.locate import HOME
-from fairtrial.text.values import sha256, to_json
+from fairtrial.text.values import digest, sha256, to_json
 
 LINE_LIMIT = 16 << 10
 """A larger trial goes to a blob, and its line keeps the verdicts and the numbers."""
@@ -156,4 +156,5 @@ def _outline(trial: Trial, blob: str) -> Trial:
         input=None,
         reason=trial.reason[:300],
         blob=blob,
+        output_digest=digest(trial.evidence.output),
     )

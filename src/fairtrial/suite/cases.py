@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 import msgspec
@@ -67,6 +67,12 @@ class CaseSet:
 
     def lines(self) -> Iterator[bytes]:
         return map(self._line, self._order)
+
+    def follow(self, ids: Iterable[str]) -> None:
+        """Puts these cases first, in this order. The others keep theirs."""
+        ranks = {name: rank for rank, name in enumerate(ids)}
+        ranked = [ranks.get(case.id, len(ranks)) for case in self]
+        self._order = array("Q", (self._order[index] for index in sorted(range(len(self)), key=ranked.__getitem__)))
 
     def _load(self) -> dict[str, int]:
         """Spools the chosen cases that can run, and returns each id's position there, or -1."""

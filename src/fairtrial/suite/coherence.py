@@ -63,6 +63,8 @@ def _gate(gate: Gate, cases: CaseSet, has_baseline: bool) -> Iterator[str]:
     suite = cases.suite
     if gate.comparison and len(suite.arms) < 2 and not has_baseline:
         yield "`comparison` needs two arms, or an earlier run given with --baseline."
+    if gate.stability and suite.repeats < 2:
+        yield "`stability` compares repeats, so it needs `repeats: 2` or more."
     if gate.tags:
         tagged = [case.tags for case in cases if case.tags and not case.known_failure]
         for wanted in gate.tags:

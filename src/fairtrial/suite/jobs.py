@@ -74,12 +74,13 @@ class JobMaker:
         scope = {"trial": trial, "id": case.id, "tags": case.tags or {}, **self.under, **case.vars, **self.over}
         call = Call(site, None, scope, self.fixed, self.passed, None, self.timeout, self.budget, self.arm.name)
         shown, env, files, turns = self.input, self.env, self.files, spec.turns
+        call.prepare = spec.prepare
         own_rules: tuple[Rule, ...] = ()
         if case.own is not None:
             own = suite.settings_of(case)
             shown, turns = self.arm.spec.input or own.input or shown, own.turns or turns
             env, files = spec.env | own.env | self.arm.spec.env, spec.files | own.files | self.arm.spec.files
-            own_rules = own.checks
+            own_rules, call.prepare, call.sandbox = own.checks, own.prepare or spec.prepare, own.sandbox
             call.budget = _overlaid(_overlaid(spec.budget, own.budget), self.arm.spec.budget)
             call.timeout = suite.selection.timeout or own.timeout or call.timeout
             if own.input and shown is not own.input:

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from fairtrial.checks.rule import Rule
 from fairtrial.errors import BadInput, Problems, Unusable, suggest
-from fairtrial.records.gate import Gate
+from fairtrial.records.gate import Gate, Steadiness
+from fairtrial.records.plans import PLANNED_REPEATS
 from fairtrial.records.runs import Selection
 from fairtrial.records.trials import Case
 from fairtrial.sandbox.base import SandboxSettings
@@ -35,11 +36,12 @@ class Suite:
         self.at = at
         self.path = path
         self.folder = at.folder
-        self.selection = selection
         self.spec, self.all_arms = _read(written, at)
+        may_stop_early = self.spec.plan and self.spec.plan.sequential
+        self.selection = replace(selection, shuffled=True) if may_stop_early else selection
         self.arms = _chosen(self.all_arms, selection)
         self.rules = labelled(self.spec.checks)
-        self.repeats = selection.repeats or self.spec.repeats or 1
+        self.repeats = selection.repeats or self.spec.repeats or (PLANNED_REPEATS if self.spec.plan else 1)
         self.seed = self.spec.seed if selection.seed is None else selection.seed
         self.depends = sorted(_matching(self.spec.depends, at.within(written, "depends")))
         self._settings: dict[tuple[str, str | None], CaseSpec] = {}
@@ -88,7 +90,8 @@ class Suite:
             keys=values(self.key_names),
             prices=spec.prices,
             judges=spec.judges,
-            sandbox=bind(self.selection.sandbox, SandboxSettings | None, at) or spec.sandbox,
+            sandbox=spec.sandbox,
+            sandbox_option=bind(self.selection.sandbox, SandboxSettings | None, at),
             inputs=self.at.inputs,
         )
 
@@ -165,12 +168,14 @@ def _check_gate(gate: Gate | str | None, at: At) -> None:
     if not isinstance(gate, Gate):
         return
     metrics = gate.metrics or {}
-    if not (gate.pass_rate or gate.tags or gate.checks or metrics or gate.comparison) or not all(metrics.values()):
+    conditions = (gate.pass_rate, gate.tags, gate.checks, metrics, gate.comparison, gate.stability)
+    if not any(conditions) or not all(metrics.values()) or gate.stability == Steadiness():
         raise at.error("this gate can judge nothing. Give it a condition, remove it, or write `gate: none`.")
-    if gate.comparison == "no_worse" and gate.margin is None:
-        raise at.error("`comparison: no_worse` needs a `margin`, such as 0.05 for five points of pass rate.")
-    if gate.margin and gate.comparison != "no_worse":
-        raise at.error("`margin` goes with `comparison: no_worse`.")
+    has_margin = gate.comparison in ("no_worse", "equivalent")
+    if has_margin and gate.margin is None:
+        raise at.error(f"`comparison: {gate.comparison}` needs a `margin`, such as 0.05 for five points of pass rate.")
+    if gate.margin and not has_margin:
+        raise at.error("`margin` goes with `comparison: no_worse` or `equivalent`.")
 
 
 def _chosen(arms: list[Arm], selection: Selection) -> list[Arm]:

@@ -8,12 +8,14 @@ from fairtrial.checks.rule import Rule
 from fairtrial.llm.prices import Price
 from fairtrial.records.evidence import Budget, Positive
 from fairtrial.records.gate import Gate
+from fairtrial.records.plans import Plan
 from fairtrial.sandbox.base import SandboxSettings
 from fairtrial.sandbox.files import Files
 from fairtrial.sandbox.function import Function
 from fairtrial.suite.controls import Control
 from fairtrial.targets.base import Target
 from fairtrial.targets.command import CommandLine
+from fairtrial.targets.prepare import Prepare
 from fairtrial.text.binding import At, bind, bind_fields, mapping, names_file, plain
 from fairtrial.text.tables import TableOptions
 from fairtrial.text.templates import Condition, Template
@@ -92,6 +94,10 @@ class Task(Struct, frozen=True, kw_only=True):
     """Environment variables for the target, on top of a clean environment."""
     files: Files = field(default_factory=Files)
     """Maps a workspace path to a file, a folder, `{text}`, `{git, rev, path}`, or null to remove it."""
+    prepare: Prepare | None = None
+    """A command that installs the dependencies into the workspace. It runs once for the same inputs."""
+    sandbox: SandboxSettings | None = None
+    """How processes are isolated: `bubblewrap`, `container` or `none`, or a mapping."""
     checks: tuple[Rule, ...] = ()
     """A case's checks are added to the suite's."""
     timeout: Positive | None = None
@@ -165,15 +171,15 @@ class SuiteSpec(Task, frozen=True, kw_only=True):
     aa_test: bool = False
     """The arms are meant to be the same."""
     repeats: Annotated[int, Meta(gt=0, le=10_000)] | None = None
-    """Trials for each case on each arm; by default 1."""
+    """Trials for each case on each arm; by default 1, or 3 with a `plan`."""
     gate: Gate | Literal["none"] | None = None
     """By default every case must pass on every arm. `none` only measures."""
+    plan: Plan | None = None
+    """What the experiment will test. `fairtrial plan --seal` locks it."""
     secrets: tuple[Name, ...] = ()
     """Environment variables to pass to the target, and to mask."""
     canaries: tuple[Name, ...] = ()
     """Variables that get a made-up value in each trial, for `no_leak`."""
-    sandbox: SandboxSettings | None = None
-    """How processes are isolated."""
     setup: Hooks = field(default_factory=Hooks)
     """Runs before each trial, case or run."""
     reset: Hooks = field(default_factory=Hooks)

@@ -9,6 +9,7 @@ from fairtrial.records.evidence import Budget, Evidence, Fault, failed
 from fairtrial.records.verdicts import Cause
 from fairtrial.targets.attempts import with_retries
 from fairtrial.targets.base import Call, Target
+from fairtrial.targets.furnishing import furnish
 
 
 async def run_once(target: Target, call: Call) -> Evidence:
@@ -28,8 +29,10 @@ async def ask(target: Target, call: Call) -> list[Evidence]:
         workspace = call.site.workspace() if target.needs_workspace else None
         try:
             if workspace:
-                workspace.fill(call.files or {})
+                await furnish(workspace, call, untrusted=target.untrusted)
             return held_to_limits(await run_once(target, replace(call, workspace=workspace)), call)
+        except (OSError, Unusable) as error:
+            return failed(Cause.ENV_ERROR, f"the workspace could not be filled: {error}")
         finally:
             if workspace:
                 workspace.remove()
@@ -46,12 +49,12 @@ def held_to_limits(evidence: Evidence, call: Call) -> Evidence:
         elif fault.reason == "timed out":
             fault = Fault(Cause.TIMEOUT, f"no answer within the time-out of {call.timeout:g} seconds")
     elif budget and (fault is None or fault.cause in (Cause.CRASH, Cause.CUT_OFF)):
-        spent = _against(budget, evidence)
+        spent = against_budget(budget, evidence)
         fault = spent if spent and (spent.cause is Cause.OVER_BUDGET or fault is None) else fault
     return evidence if fault is evidence.fault else replace(evidence, fault=fault)
 
 
-def _against(budget: Budget, evidence: Evidence) -> Fault | None:
+def against_budget(budget: Budget, evidence: Evidence) -> Fault | None:
     used = {
         "seconds": evidence.seconds,
         "tokens": evidence.tokens.total if evidence.tokens else None,

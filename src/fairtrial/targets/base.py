@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Iterator
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec import Struct, field
 
@@ -10,6 +10,7 @@ from fairtrial.errors import suggest
 from fairtrial.records.evidence import Budget, Evidence
 from fairtrial.records.trials import Case
 from fairtrial.sandbox.files import Layout
+from fairtrial.sandbox.settings import SandboxSettings
 from fairtrial.sandbox.workspace import Workspace
 from fairtrial.targets import KINDS
 from fairtrial.targets.demands import Demand
@@ -18,6 +19,9 @@ from fairtrial.text.binding import At, mapping
 from fairtrial.text.kinds import bind_kind
 from fairtrial.text.masking import key_shape
 from fairtrial.text.templates import Scope
+
+if TYPE_CHECKING:
+    from fairtrial.targets.prepare import Prepare
 
 DEFAULT_TIMEOUT = 1800.0
 
@@ -40,6 +44,9 @@ class Call(Struct, gc=False):
     history: list[dict[str, Any]] | None = None
     """The conversation so far, as messages."""
     workspace: Workspace | None = None
+    prepare: "Prepare | None" = None
+    sandbox: SandboxSettings | None = None
+    """The case's own settings. `site.sandbox` lays them over the suite's."""
 
     @property
     def scope(self) -> Scope:
@@ -61,6 +68,8 @@ class Target(Struct, frozen=True, dict=True):
     reports: ClassVar[frozenset[str]] = frozenset({"output", "seconds"})
     """The evidence that it can give."""
     needs_workspace: ClassVar[bool] = False
+    untrusted: ClassVar[bool] = False
+    """It runs what a model wrote, so it gets a real sandbox unless the user says `none`."""
     converses: ClassVar[bool] = False
     keeps_time: ClassVar[bool] = False
     """It stops by itself after `call.seconds`. Any other target is cancelled then."""

@@ -1,7 +1,9 @@
 """A program, run in a fresh workspace with `input` on its standard input."""
 
 import os
+import re
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -11,16 +13,20 @@ from msgspec.structs import replace
 from fairtrial.errors import Unusable
 from fairtrial.records.evidence import Evidence, Fault, Tokens, ToolCall, failed
 from fairtrial.records.verdicts import Cause
-from fairtrial.sandbox.base import Launch
+from fairtrial.sandbox.base import Launch, Mount, Sandbox
 from fairtrial.sandbox.code import SCRIPT_SUFFIXES, local_code
 from fairtrial.sandbox.process import Finished, describe_exit, last_line
+from fairtrial.sandbox.revisions import Revision
 from fairtrial.targets.base import Call, Target
+from fairtrial.targets.furnishing import lacking, project_paths, surroundings_of
 from fairtrial.text.binding import At, bind
 from fairtrial.text.templates import Template
 from fairtrial.text.values import as_text
 
 ENV_ERROR_EXIT = 75
 _SHELL_NOT_FOUND = 127
+_REPORT = "fairtrial-result.json"
+_INTERPRETER = re.compile(r"(python|pytest|node|deno|bun|tsx|uv|ruby|perl|php|lua|Rscript|(ba|da|z)?sh)[\d.]*")
 
 
 class CommandLine:
@@ -62,10 +68,10 @@ class CommandLine:
             value = argument.render(scope)
             if isinstance(value, list):
                 argv += map(as_text, value)
-            elif argument.names or _in_workspace(text := as_text(value), call):
-                argv.append(as_text(value))
+            elif (text := as_text(value)) not in self._beside or argument.names or _in_workspace(text, call):
+                argv.append(text)
             else:
-                argv.append(self._beside.get(text, text))
+                argv.append(self._beside[text])
         if not argv or any("\0" in word for word in argv):
             raise Unusable("the command is empty, or one of its arguments holds a NUL character")
         return argv
@@ -73,17 +79,33 @@ class CommandLine:
     def resolve(self, call: Call) -> list[str]:
         """The arguments, then the hashes of the local files that they name."""
         argv, site = self.render(call), call.site
-        words = argv[2].replace('"', " ").replace("'", " ").split() if self.shell else argv
+        words = _shell_words(argv[2]) if self.shell else argv
         named = [Path(word) for word in words if word.startswith("/") and not word.endswith(".log")]
         local = [path for path in named if path.suffix in SCRIPT_SUFFIXES or path.is_relative_to(self.folder)]
-        files = [file for path in local for file in site.shared(path, lambda path=path: _code_at(path))]  # type: ignore[misc]
+        files = [file for path in local for file in site.shared(path, partial(_code_at, path))]
         return [word.replace(str(self.folder), ".") for word in argv] + [site.fingerprint(file) for file in files]
 
-    def missing(self, call: Call) -> list[str]:
+    def mounts(self, call: Call, sandbox: Sandbox) -> list[Mount]:
+        """The user's own script, with the code that it imports. Nothing else of the suite's folder is shown."""
+        if sandbox.name == "none":
+            return []
+        argv, site = self.render(call), call.site
+        program, *arguments = _shell_words(argv[2]) if self.shell else argv
+        script = next((word for word in arguments if not word.startswith("-") and word not in ("run", "pytest")), "")
+        named = (
+            [program] if Path(program).is_relative_to(self.folder) or Path(program).suffix in SCRIPT_SUFFIXES else []
+        )
+        named += [script] if _INTERPRETER.fullmatch(os.path.basename(program)) else []
+        scripts = [Path(word) for word in named if word.startswith("/") and os.path.isfile(word)]
+        return [Mount(str(file)) for path in scripts for file in site.shared((Mount, path), partial(_imported, path))]
+
+    def missing(self, call: Call, sandbox: Sandbox | None = None) -> list[str]:
+        if sandbox and not sandbox.shares_programs:
+            return []
         program, *arguments = self.render(call)
         scripts = [word for word in arguments if word.startswith("/") and Path(word).suffix in SCRIPT_SUFFIXES]
         absent = [f"there is no script `{word}`." for word in scripts if not self.shell and not os.path.exists(word)]
-        if "/" in program and not program.startswith("/") and call.files:
+        if "/" in program and not program.startswith("/") and (call.files or call.prepare):
             return absent
         if shutil.which(program, path=call.env.get("PATH")):
             return absent
@@ -91,11 +113,24 @@ class CommandLine:
         return [f"the program `{program}` {problem}.", *absent]
 
 
+def _shell_words(script: str) -> list[str]:
+    return script.replace('"', " ").replace("'", " ").split() or [""]
+
+
+def _imported(script: Path) -> list[Path]:
+    """A file that a script merely names may hold the answers."""
+    code = [path for path in _code_at(script) if path.suffix in SCRIPT_SUFFIXES and path != script]
+    texts = b"".join(path.read_bytes() for path in (script, *code) if path.suffix == ".py")
+    return [script, *(path for path in code if not re.search(re.escape(os.fsencode(path.name)) + b"['\"]", texts))]
+
+
 def _in_workspace(name: str, call: Call) -> bool:
     """Whether `files` puts something at this path."""
     name = os.path.normpath(name)
     return any(
-        name == path or (isinstance(source, Path) and os.path.exists(source / os.path.relpath(name, path)))
+        name == path
+        or (isinstance(source, Path) and os.path.exists(source / os.path.relpath(name, path)))
+        or (isinstance(source, Revision) and source.holds(os.path.relpath(name, path)))
         for path, source in (call.files or {}).items()
         if name == path or path == "." or name.startswith(f"{path}/")
     )
@@ -124,19 +159,23 @@ class Command(Target, frozen=True):
     keeps_time: ClassVar[bool] = True
 
     def resolve(self, call: Call) -> Any:
-        return self.command.resolve(call)
+        return self.command.resolve(call) + surroundings_of(call)
 
     def missing(self, call: Call) -> list[str]:
-        return self.command.missing(call)
+        return lacking(call, untrusted=False) + self.command.missing(call, call.site.sandbox(call.sandbox))
+
+    async def start(self, call: Call) -> list[str]:
+        return await call.site.sandbox(call.sandbox).start()
 
     async def run(self, call: Call) -> Evidence:
-        assert call.workspace
-        argv, report = self.command.render(call), f"{call.workspace.tmp}/fairtrial-result.json"
-        env = call.env | {"FAIRTRIAL_RESULT": report}
+        workspace, sandbox = call.workspace, call.site.sandbox(call.sandbox)
+        assert workspace
+        argv, report = self.command.render(call), f"{workspace.tmp}/{_REPORT}"
+        env = call.env | project_paths(workspace, sandbox, call)
+        env["FAIRTRIAL_RESULT"] = f"{sandbox.view(workspace).tmp}/{_REPORT}"
+        stdin, mounts = as_text(call.input).encode(), self.command.mounts(call, sandbox)
         try:
-            done = await call.site.sandbox().run(
-                Launch(argv, call.workspace, env, call.seconds, as_text(call.input).encode())
-            )
+            done = await sandbox.run(Launch(argv, workspace, env, call.seconds, stdin, mounts=mounts))
         except OSError as error:
             return launch_failure(argv[0], error)
         fault = exit_fault(done, expected="exit_code" in call.asks, shell=self.command.shell)

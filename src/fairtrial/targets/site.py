@@ -1,16 +1,20 @@
 """What all the targets and checks of one run share."""
 
+import asyncio
 import itertools
+import operator
 import os
 import tempfile
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Coroutine, Hashable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from fairtrial.llm.prices import Price
 from fairtrial.sandbox.base import Sandbox, SandboxSettings, choose_sandbox
-from fairtrial.sandbox.workspace import Workspace, remove_tree
+from fairtrial.sandbox.trees import remove_tree
+from fairtrial.sandbox.workspace import Workspace
 from fairtrial.targets.attempts import Throttle
 from fairtrial.text.fingerprint import fingerprint
 from fairtrial.text.masking import Masker
@@ -19,6 +23,15 @@ if TYPE_CHECKING:
     from fairtrial.targets.base import Target
 
 _T = TypeVar("_T")
+
+
+class Background(ThreadPoolExecutor):
+    def __init__(self) -> None:
+        super().__init__(min(4, os.cpu_count() or 1))
+
+    async def close(self) -> None:
+        """Nothing may still be writing when the scratch folder is removed."""
+        self.shutdown(cancel_futures=True)
 
 
 class Site:
@@ -33,6 +46,7 @@ class Site:
         prices: Mapping[str, Price] | None = None,
         judges: Sequence["Target"] = (),
         sandbox: SandboxSettings | None = None,
+        sandbox_option: SandboxSettings | None = None,
         inputs: set[Path] | None = None,
     ) -> None:
         self.folder = folder
@@ -42,18 +56,19 @@ class Site:
         """Providers' keys, by variable name. They are masked, and given to no child process."""
         self.prices = prices or {}
         self.judges = judges
-        self.sandbox_settings = sandbox
+        self._sandbox, self._sandbox_option = sandbox, sandbox_option
         self.inputs = set() if inputs is None else inputs
         """The files and folders that the suite depends on."""
         self.hidden: list[Path] = [folder]
         """What a sandbox must keep out of sight: the suite's folder, and the runs."""
-        self.cache = folder / ".fairtrial" / "cache"
+        self.cache = folder / ".fairtrial" / "prepared"
         """Holds what `prepare` made, from one run to the next."""
         self.throttle = Throttle()
         self.token = os.urandom(4).hex()
         """Makes trial ids differ from those of any other process."""
         self._numbers = itertools.count(1)
         self._shared: dict[Hashable, Any] = {}
+        self._work: dict[Hashable, asyncio.Task[Any]] = {}
         self._fingerprints: dict[Path, str] = {}
 
     @cached_property
@@ -73,14 +88,29 @@ class Site:
     def workspace(self) -> Workspace:
         return Workspace(self.fresh_path())
 
+    def discard(self, workspace: Workspace) -> None:
+        """Removes it. A large one goes in the background, so that it holds up no other trial."""
+        if workspace.is_large:
+            self.shared(Background, Background).submit(workspace.remove)
+        else:
+            workspace.remove()
+
+    async def aside(self, work: Callable[[], _T]) -> _T:
+        """Does slow work on files in a thread, so that it adds nothing to the seconds of other trials."""
+        return await asyncio.wrap_future(self.shared(Background, Background).submit(work))
+
+    def sandbox_settings(self, own: SandboxSettings | None = None) -> SandboxSettings | None:
+        """The suite's, under a case's `own`, under --sandbox."""
+        stated = [settings for settings in (self._sandbox, own, self._sandbox_option) if settings]
+        return reduce(operator.or_, stated) if stated else None
+
     def sandbox(self, own: SandboxSettings | None = None, *, untrusted: bool = False) -> Sandbox:
         """The sandbox for a case with these settings of its `own`. What a model wrote is `untrusted`."""
-
-        def choose() -> Sandbox:
-            settings = self.sandbox_settings | own if self.sandbox_settings else own
-            return choose_sandbox(settings, untrusted=untrusted, hidden=self._out_of_sight, scratch=self.fresh_path)
-
-        return self.shared((Sandbox, own, untrusted and not (own or self.sandbox_settings)), choose)
+        settings = self.sandbox_settings(own)
+        return self.shared(
+            (Sandbox, settings or untrusted),
+            lambda: choose_sandbox(settings, untrusted=untrusted, hidden=self._out_of_sight, scratch=self.fresh_path),
+        )
 
     def _out_of_sight(self) -> list[Path]:
         return [*self.hidden, Path.home(), Path(self.scratch), *self.inputs]
@@ -91,6 +121,13 @@ class Site:
             self._shared[key] = make()
         thing: _T = self._shared[key]
         return thing
+
+    async def once(self, key: Hashable, make: Callable[[], Coroutine[Any, Any, _T]]) -> _T:
+        """Work that many trials wait for, and that the cancelling of one of them does not stop."""
+        if key not in self._work:
+            self._work[key] = asyncio.create_task(make())
+        made: _T = await asyncio.shield(self._work[key])
+        return made
 
     def fingerprint(self, path: Path) -> str:
         """The hash of a file or folder, which from now on counts among the suite's inputs."""
@@ -103,6 +140,9 @@ class Site:
         return self
 
     async def __aexit__(self, *raised: object) -> None:
+        for task in self._work.values():
+            task.cancel()
+        await asyncio.gather(*self._work.values(), return_exceptions=True)
         while self._shared:
             if close := getattr(self._shared.popitem()[1], "close", None):
                 await close()

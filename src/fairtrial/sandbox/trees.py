@@ -1,0 +1,55 @@
+"""Walks, copies and removes trees of files. No symbolic link is ever followed."""
+
+import os
+import shutil
+import stat
+import subprocess
+from collections.abc import Collection, Iterator
+
+_IN_ONE_READ = 1 << 20
+
+
+def walk(root: str, skipping: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
+    """All but the folders, by path from the root. What its owner has locked is unlocked, so that it can be read."""
+    folders = [("", os.lstat(root))] if os.path.lexists(root) else []
+    while folders:
+        prefix, status = folders.pop()
+        if not stat.S_ISDIR(status.st_mode):
+            continue
+        if status.st_mode & 0o700 != 0o700:
+            os.chmod(f"{root}/{prefix}", status.st_mode | 0o700)
+        for entry in list(os.scandir(f"{root}/{prefix}")):
+            status = entry.stat(follow_symlinks=False)
+            if not stat.S_ISDIR(status.st_mode):
+                if stat.S_ISREG(status.st_mode) and not status.st_mode & 0o400:
+                    os.chmod(entry, status.st_mode | 0o400)
+                yield prefix + entry.name, status
+            elif entry.name not in skipping:
+                folders.append((f"{prefix}{entry.name}/", status))
+
+
+def copy_file(source: str, target: str) -> os.stat_result:
+    """Makes a new, writable file with the source's time, and returns its status."""
+    reading = os.open(source, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        status = os.fstat(reading)
+        writing = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, status.st_mode & 0o777 | 0o600)
+        try:
+            # One read and one write are twice as quick as the library's copy, and most files are small.
+            if status.st_size > _IN_ONE_READ or os.write(writing, os.read(reading, status.st_size)) < status.st_size:
+                shutil.copyfile(source, target)
+            os.utime(writing, ns=(status.st_atime_ns, status.st_mtime_ns))
+            return os.fstat(writing)
+        finally:
+            os.close(writing)
+    finally:
+        os.close(reading)
+
+
+def remove_tree(folder: str) -> None:
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        # Tools such as Go leave read-only folders behind, and a tree may be deeper than Python can go.
+        script = '[ -L "$1" ] || chmod -R u+rwx "$1"; rm -rf "$1"'
+        subprocess.run(["/bin/sh", "-c", script, "sh", folder], capture_output=True, start_new_session=True)

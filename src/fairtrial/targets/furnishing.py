@@ -1,0 +1,97 @@
+"""Fills a workspace with all that a target starts from: the image's files, `files`, and what `prepare` made."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fairtrial.errors import Unusable
+from fairtrial.sandbox.base import Sandbox
+from fairtrial.sandbox.files import Layout
+from fairtrial.sandbox.revisions import Revision
+from fairtrial.sandbox.workspace import Workspace
+from fairtrial.targets.base import Call
+from fairtrial.targets.site import Site
+
+_GOLD = (".yaml", ".yml", ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".gz")
+
+
+async def furnish(workspace: Workspace, call: Call, *, untrusted: bool) -> None:
+    """Raises OSError or Unusable. The agent's workspace and the grader's are filled alike."""
+    sandbox = call.site.sandbox(call.sandbox, untrusted=untrusted)
+    if not sandbox.shares_programs and (problems := await sandbox.start()):
+        raise Unusable(problems[0])
+
+    async def lay_files(place: Workspace) -> None:
+        if seed := sandbox.seed:
+            await call.site.aside(lambda: place.copy(str(seed), "."))
+        if call.files:
+            await lay(place, call.files, call.site, hiding=untrusted or sandbox.name != "none")
+
+    if call.prepare:
+        await call.prepare.furnish(workspace, call, sandbox, lay_files)
+    else:
+        await lay_files(workspace)
+
+
+async def lay(workspace: Workspace, layout: Layout, site: Site, *, hiding: bool = False) -> None:
+    """With `hiding`, a folder that holds the suite is copied without it."""
+    for name, source in layout.items():
+        if isinstance(source, Revision):
+            omit = _suite_in(source.folder, layout, site) if hiding else frozenset()
+            await site.aside(partial(workspace.copy, await _exported(source, omit, name == ".", site), name))
+        elif isinstance(source, Path) and source.is_dir():
+            omit = _suite_in(source, layout, site) if hiding else frozenset()
+            await site.aside(partial(workspace.fill, {name: source}, set(map(os.path.realpath, omit))))
+        else:
+            workspace.fill({name: source})
+
+
+def _suite_in(folder: Path, layout: Layout, site: Site) -> frozenset[Path]:
+    real, suite = folder.resolve(), site.folder.resolve()
+    if not suite.is_relative_to(real):
+        return frozenset()
+    tables = (path for path in site.inputs if path.suffix in _GOLD and path not in layout.values())
+    return frozenset([*site.hidden[1:], *tables, *([folder / suite.relative_to(real)] if suite != real else [])])
+
+
+async def _exported(revision: Revision, omit: frozenset[Path], as_repository: bool, site: Site) -> str:
+    async def export() -> str:
+        place = site.fresh_path()
+        await site.aside(lambda: revision.export(place, omit, as_repository=as_repository))
+        return place
+
+    return await site.once((revision.object, omit, as_repository), export)
+
+
+def contents_of(layout: Layout | None, site: Site) -> list[Any]:
+    """What the files hold, as plain data."""
+    return [(name, [site.fingerprint(s)] if isinstance(s, Path) else s) for name, s in (layout or {}).items()]
+
+
+def surroundings_of(call: Call) -> list[Any]:
+    """The sandbox and the preparation, as plain data that does not depend on where the suite is."""
+    site, found = call.site, []
+    if settings := site.sandbox_settings(call.sandbox):
+        recipe = settings.build_file
+        mounts = [mount.place.replace(str(site.folder), ".") for mount in settings.mounts]
+        found.append([settings.image, recipe and site.fingerprint(recipe), settings.network, mounts, settings.workdir])
+    return found + ([call.prepare.command.resolve(call)] if call.prepare else [])
+
+
+def lacking(call: Call, *, untrusted: bool) -> list[str]:
+    """What this machine lacks to fill and confine the workspace."""
+    sandbox = call.site.sandbox(call.sandbox, untrusted=untrusted)
+    return sandbox.missing() or (call.prepare.missing(call, sandbox) if call.prepare else [])
+
+
+def project_paths(workspace: Workspace, sandbox: Sandbox, call: Call) -> dict[str, str]:
+    """The variables that make Python import the workspace's copy of a project that is installed as editable."""
+    if not (workspace.before and sandbox.shares_programs):
+        return {}
+    from fairtrial.sandbox.editable import editable_names, own_copy_first
+
+    path = call.env.get("PATH")
+    names = call.site.shared((editable_names, path), lambda: editable_names(path))
+    folders = own_copy_first(workspace, names, sandbox.view(workspace)) if names else []
+    return {"PYTHONPATH": ":".join(filter(None, [call.env.get("PYTHONPATH"), *folders]))} if folders else {}
