@@ -35,7 +35,8 @@ class CaseGrid:
         listed = self.listed
         return {
             "index": index,
-            "id": printable(listed.grid.ids[index]),
+            "id": case.id,
+            "name": printable(case.id),
             "letters": listed.letters(index),
             "kinds": listed.kinds[index],
             "preview": preview(case),

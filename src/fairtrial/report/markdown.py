@@ -20,7 +20,7 @@ MAX_BYTES = 60_000
 """A comment on GitHub holds 65,536 characters, and a bot may add a few of its own."""
 _MARKUP = re.compile(r"[\\`*_\[\]|~#!$]|^[-+=]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_LINKS = re.compile(r"@|#(?=\d)|:(?=//|[\w+-]+:)|(?<=www)\.", re.IGNORECASE)
+_LINKS = re.compile(r"@|#(?=\d)|:(?=//|[a-z_+-][\w+-]*:)|(?<=www)\.", re.IGNORECASE)
 _ROWS, _DEFECTS = 20, 10
 
 

@@ -135,11 +135,19 @@ def table(rows: Sequence[Sequence[Part]], *, most: int = 500) -> Html:
     ]
 
     def line(row: Sequence[Part], name: str) -> Html:
-        return tag("tr", (tag(name, cell, class_=kind) for cell, kind in zip(row, kinds, strict=True)))
+        return tag("tr", (tag(name, cell, class_=kind or _fit(cell)) for cell, kind in zip(row, kinds, strict=True)))
 
     drawn = tag("table", tag("thead", line(header, "th")), tag("tbody", (line(row, "td") for row in body)))
     rest = len(rows) - 1 - len(body)
     return join(_scrolling(drawn), text(f"{rest:,} more rows are left out.", muted=True) if rest else None)
+
+
+def _fit(cell: Part) -> str | None:
+    """A short text is never wrapped, and a long one is never squeezed."""
+    if not isinstance(cell, str):
+        return None
+    length = len(cell.striptags() if isinstance(cell, Html) else cell)
+    return "short" if length <= 24 else "long" if length > 60 else None
 
 
 def _scrolling(wide: Html) -> Html:

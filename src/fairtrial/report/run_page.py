@@ -15,7 +15,7 @@ from fairtrial.report.changes_page import moves_table
 from fairtrial.report.page import Html, Part
 from fairtrial.report.run_plots import run_plots
 from fairtrial.report.scope import not_measured, scope
-from fairtrial.text.values import plural
+from fairtrial.text.values import clip, plural
 
 SCRIPTS = ("elements.js", "trial.js", "cases.js")
 _CARDS, _ROWS, _UNFOLDED = 50, 100, 5
@@ -101,7 +101,7 @@ def _findings(results: Results, conclusions: Conclusions) -> list[Part]:
     folded = [_open_finding(finding, len(results.summary.arms) > 1) for finding in found[:_CARDS]]
     return [
         page.text(standing.findings_sentence(conclusions), muted=True),
-        (page.card(_title(defect), _finding(defect), tone="bad") for defect in defects[:_CARDS]),
+        (page.card([_severity(defect), defect.title], _finding(defect), tone="bad") for defect in defects[:_CARDS]),
         folded[:_UNFOLDED],
         page.details(f"{len(folded) - _UNFOLDED} more", folded[_UNFOLDED:]) if folded[_UNFOLDED:] else None,
         page.text(f"The first {_CARDS} of each are shown here; the grid of cases has the rest.", muted=True)
@@ -110,13 +110,15 @@ def _findings(results: Results, conclusions: Conclusions) -> list[Part]:
     ]
 
 
-def _title(finding: Finding) -> list[Part]:
-    return [None if finding.severity == "unrated" else page.badge(finding.severity, "bad"), finding.title]
+def _severity(finding: Finding) -> Html | None:
+    return None if finding.severity == "unrated" else page.badge(finding.severity, "bad")
 
 
 def _open_finding(finding: Finding, with_arm: bool) -> Html:
     where = page.tag("b", finding.cases[0], f" on {finding.arm}" * with_arm)
-    return page.tag("details", page.tag("summary", where, _title(finding)), _finding(finding), class_="finding")
+    gist = f"expected {finding.expected}; got {finding.actual}" if finding.check else finding.title
+    summary = page.tag("summary", where, _severity(finding), clip(gist, 160))
+    return page.tag("details", summary, _finding(finding), class_="finding")
 
 
 def _finding(finding: Finding) -> Html:
@@ -129,6 +131,7 @@ def _finding(finding: Finding) -> Html:
             "Actual": page.code(finding.actual),
             "Reproduce": finding.reproduce and page.code(finding.reproduce),
             "Evidence": page.code("\n".join(finding.evidence)),
+            "Severity": finding.severity,
             "Triage": standing.note_line(finding.note),
         }
     )

@@ -152,7 +152,7 @@ def arm_table(summary: Summary) -> list[list[str]]:
     arms = summary.arms
 
     def mean(arm: ArmSummary, name: str) -> str:
-        return f"{arm.measures[name].mean:,.4g}" if name in arm.measures else "unknown"
+        return f"{arm.measures[name].mean:,.0f}" if name in arm.measures else "unknown"
 
     columns = {
         "arm": list(arms),

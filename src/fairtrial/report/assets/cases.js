@@ -58,7 +58,7 @@ function drawRow(row) {
   return el(
     "tr",
     { onclick: () => openCase(row) },
-    el("td.case", el("button", { "data-index": row.index }, row.id), marks.map((kind) => badge(kind)),
+    el("td.case", el("button", { "data-index": row.index }, row.name), marks.map((kind) => badge(kind)),
       el("div.preview", row.preview)),
     grid.arms.map((arm, place) => drawCells(row, arm, row.letters[place])),
   );
@@ -147,7 +147,7 @@ async function openCase(row, arm, repeat) {
   const action = (label, key, onclick) => el("button", { onclick, "aria-label": label }, el("span", label), keyHint(key));
   const scroller = el("div.case-body", { tabindex: -1 }, body);
   const actions = [action("Previous", "k", () => step(-1)), action("Next", "j", () => step(1)), action("Close", "esc", () => dialog.close())];
-  fill(dialog, el("header", el("h2", { id: "case-title" }, row.id), actions), scroller);
+  fill(dialog, el("header", el("h2", { id: "case-title" }, row.name), actions), scroller);
   history.replaceState(null, "", `#case=${encodeURIComponent(row.id)}`);
   if (!dialog.open) dialog.showModal();
   scroller.focus();

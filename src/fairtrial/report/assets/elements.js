@@ -5,7 +5,7 @@
 function el(spec, ...parts) {
   const [tag, ...classes] = spec.split(".");
   const element = document.createElement(tag);
-  element.classList.add(...classes);
+  if (classes.length) element.classList.add(...classes);
   for (const part of parts.flat(Infinity)) {
     if (part?.constructor === Object) setAttributes(element, part);
     else if (part) element.append(part);
@@ -15,7 +15,7 @@ function el(spec, ...parts) {
 
 function setAttributes(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element[name] = value;
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else element.setAttribute(name, value);
   }
 }

@@ -60,7 +60,7 @@ function drawDiff(diff) {
 }
 
 function drawTrial(trial, withInput) {
-  const explained = trial.checks.some((check) => check.reason && trial.reason?.endsWith(check.reason));
+  const explained = trial.checks.some((check) => check.passed === false && trial.reason?.startsWith(`the check \`${check.name}\` failed`));
   return [
     el("p.facts", badge(trial.verdict, toneOf(trial.verdict)), (trial.facts ?? []).join(" · ")),
     trial.reason && !explained && el(`p.note.said.${toneOf(trial.verdict)}`, trial.reason),
