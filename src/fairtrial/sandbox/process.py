@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -18,6 +20,7 @@ OUTPUT_CAP = 8 << 20
 ENDLESS = 256 << 20
 """A process that prints this much is ended."""
 GRACE = 0.5
+_SOON = 0.02
 _PIPE_HOLDS = 4096
 _INHERITED = ("PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
@@ -38,6 +41,8 @@ class Watch:
 
     def __init__(self, on_output: Callable[[bytes], None] | None = None) -> None:
         self.on_output = on_output
+        self.started: float | None = None
+        """By `time.monotonic`."""
         self.end: Callable[[], None] = lambda: None
         """Kills the process, while it runs."""
 
@@ -70,33 +75,42 @@ def capped_text(data: bytes | bytearray, *, cut: bool) -> str:
 
 class _Stream:
     def __init__(self, on_endless: Callable[[], None], on_output: Callable[[bytes], None] | None = None) -> None:
-        self.loop = asyncio.get_running_loop()
         self.fd, self.child_end = os.pipe()
         self.data = bytearray()
         self.total = 0
         self.on_endless, self.on_output = on_endless, on_output
+        self._loop: asyncio.AbstractEventLoop | None = None
         os.set_blocking(self.fd, False)
-        self.loop.add_reader(self.fd, self.read)
+
+    def follow(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(self.fd, self.read)
 
     def read(self) -> bool:
         try:
             chunk = os.read(self.fd, 1 << 16)
         except BlockingIOError:
             return False
+        if not chunk:
+            self._let_go()
+            return False
         self.total += len(chunk)
         self.data += chunk[: OUTPUT_CAP - len(self.data)]
         if self.on_output:
             self.on_output(chunk)
-        if not chunk:
-            self.loop.remove_reader(self.fd)
-        elif self.total > ENDLESS:
+        if self.total > ENDLESS:
             self.on_endless()
-        return bool(chunk) and self.total <= ENDLESS
+        return self.total <= ENDLESS
+
+    def _let_go(self) -> None:
+        if self._loop:
+            self._loop.remove_reader(self.fd)
+            self._loop = None
 
     def close(self) -> None:
         while self.read():
             pass
-        self.loop.remove_reader(self.fd)
+        self._let_go()
         os.close(self.fd)
 
     def text(self) -> str:
@@ -116,19 +130,37 @@ def _stdin(data: bytes) -> int:
         return os.dup(file.fileno())
 
 
-async def _ended(process: subprocess.Popen[bytes]) -> None:
-    if not hasattr(os, "pidfd_open"):
-        while process.poll() is None:
-            await asyncio.sleep(0.002)
-        return
-    loop, ended = asyncio.get_running_loop(), asyncio.Event()
-    fd = os.pidfd_open(process.pid)
-    loop.add_reader(fd, ended.set)
-    try:
-        await ended.wait()
-    finally:
-        loop.remove_reader(fd)
-        os.close(fd)
+class _Running:
+    """Waits for a process. Most end so soon that their output need not be followed, nor a time-out set."""
+
+    def __init__(self, process: subprocess.Popen[bytes], streams: Sequence[_Stream], timeout: float) -> None:
+        self.process, self.streams, self.timeout = process, streams, timeout
+        self.timed_out = False
+        self.loop = asyncio.get_running_loop()
+        self.timer = self.loop.call_later(min(_SOON, timeout), self._settle_in)
+
+    def _settle_in(self) -> None:
+        for stream in self.streams:
+            stream.follow()
+        self.timer = self.loop.call_later(self.timeout - _SOON, self._time_out)
+
+    def _time_out(self) -> None:
+        self.timed_out = True
+        signal_group(self.process, signal.SIGTERM)
+        self.timer = self.loop.call_later(GRACE, signal_group, self.process)
+
+    async def wait(self) -> None:
+        if not hasattr(os, "pidfd_open"):
+            while self.process.poll() is None:
+                await asyncio.sleep(0.002)
+            return
+        ended, fd = self.loop.create_future(), os.pidfd_open(self.process.pid)
+        self.loop.add_reader(fd, lambda: ended.done() or ended.set_result(None))
+        try:
+            await ended
+        finally:
+            self.loop.remove_reader(fd)
+            os.close(fd)
 
 
 async def run_process(
@@ -142,44 +174,65 @@ async def run_process(
     detached_too: bool = False,
     pass_fds: Sequence[int] = (),
 ) -> Finished:
-    """Raises OSError if it cannot start. However this ends, cancelled too, the process's group has been killed."""
-    out, err = (_Stream(lambda: signal_group(process), seen) for seen in (watch.on_output if watch else None, None))
-    family = Family() if detached_too else None
-    source, timed_out, started = _stdin(stdin), False, time.perf_counter()
+    """Raises OSError if it cannot start. However this ends, cancelled too, the process's group has been killed.
+
+    With `detached_too`, so has every process that left the group. Without, it may leave a server running on purpose.
+    """
+    out = _Stream(lambda: signal_group(process), watch.on_output if watch else None)
+    err = _Stream(out.on_endless)
+    family, started = Family() if detached_too else None, time.monotonic()
     try:
+        ends = _stdin(stdin), out.child_end, err.child_end
+        with family or contextlib.nullcontext():
+            process = _start(argv, cwd, env, ends, pass_fds)
+        running = _Running(process, (out, err), timeout)
         try:
-            with family or contextlib.nullcontext():
-                process = subprocess.Popen(
-                    argv,
-                    stdin=source,
-                    stdout=out.child_end,
-                    stderr=err.child_end,
-                    cwd=cwd,
-                    env=env,
-                    start_new_session=True,
-                    pass_fds=pass_fds,
-                )
+            if watch:
+                watch.started, watch.end = started, out.on_endless
+            await running.wait()
         finally:
-            for fd in (source, out.child_end, err.child_end):
-                os.close(fd)
-        try:
-            async with asyncio.timeout(timeout):
-                await _ended(process)
-        except TimeoutError:
-            timed_out = True
-            signal_group(process, signal.SIGTERM)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(_ended(process), GRACE)
-        finally:
-            seconds = time.perf_counter() - started
+            seconds = time.monotonic() - started
+            running.timer.cancel()
             signal_group(process)
             process.wait()
+            if watch:
+                watch.end = lambda: None
             if family:
                 family.end(process.pid, seconds)
     finally:
         out.close()
         err.close()
-    over = {"output": out.total > OUTPUT_CAP, "stderr": err.total > OUTPUT_CAP}
-    over["exit_code"] = max(out.total, err.total) > ENDLESS
-    cut = tuple(name for name, is_over in over.items() if is_over)
-    return Finished(process.returncode, out.text(), err.text(), seconds, timed_out, cut)
+    return Finished(process.returncode, out.text(), err.text(), seconds, running.timed_out, _cut(out.total, err.total))
+
+
+def _start(
+    argv: Sequence[str], cwd: str, env: Mapping[str, str], ends: Sequence[int], pass_fds: Sequence[int]
+) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            argv,
+            0,
+            _found(argv[0], env.get("PATH", "")),
+            *ends,
+            cwd=cwd,
+            env=env,
+            start_new_session=True,
+            pass_fds=pass_fds,
+        )
+    finally:
+        for fd in ends:
+            os.close(fd)
+
+
+@lru_cache(maxsize=256)
+def _found(program: str, path: str) -> str | None:
+    """Spares each start the search of PATH, unless the folder that it starts in has a say in that."""
+    is_fixed = "/" not in program and all(folder.startswith("/") for folder in path.split(":"))
+    return shutil.which(program, path=path) if is_fixed else None
+
+
+def _cut(out: int, err: int) -> tuple[str, ...]:
+    if max(out, err) <= OUTPUT_CAP:
+        return ()
+    over = {"output": out > OUTPUT_CAP, "stderr": err > OUTPUT_CAP, "exit_code": max(out, err) > ENDLESS}
+    return tuple(name for name, is_over in over.items() if is_over)

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 
 _LOCKS = 10
 _UNLIMITED = resource.RLIM_INFINITY
-_MARKABLE = sys.platform == "linux" and resource.getrlimit(_LOCKS)[1] == _UNLIMITED
+ENDS_ALL = sys.platform == "linux" and resource.getrlimit(_LOCKS)[1] == _UNLIMITED
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -26,11 +26,11 @@ class Family:
 
     def __enter__(self) -> None:
         _ONE_AT_A_TIME.acquire()
-        if _MARKABLE:
+        if ENDS_ALL:
             self._before = resource.prlimit(0, _LOCKS, (self.mark, _UNLIMITED))
 
     def __exit__(self, *raised: object) -> None:
-        if _MARKABLE:
+        if ENDS_ALL:
             resource.prlimit(0, _LOCKS, self._before)
         _ONE_AT_A_TIME.release()
 
@@ -38,7 +38,7 @@ class Family:
         """`first` is the id of the process that was started, this many seconds ago."""
         ended = {first, os.getpid()}
         # One may fork while it is being looked for, so the search goes on until it finds nobody new.
-        while _MARKABLE and (found := [pid for pid in _since(first, seconds) if pid not in ended and self._has(pid)]):
+        while ENDS_ALL and (found := [pid for pid in _since(first, seconds) if pid not in ended and self._has(pid)]):
             ended.update(found)
             for pid in found:
                 with contextlib.suppress(OSError):

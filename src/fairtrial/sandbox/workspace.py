@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from fairtrial.errors import Unusable
 from fairtrial.records.evidence import Change, FileChange
+from fairtrial.sandbox.strays import ENDS_ALL
 from fairtrial.sandbox.trees import copy_file, remove_tree, walk
 from fairtrial.text.fingerprint import NEVER_COPIED
 
@@ -56,7 +57,8 @@ def printable(name: str) -> str:
 
 
 class Workspace:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, spare: "Workspace | None" = None) -> None:
+        """It takes over the folders of a `spare` that `is_spotless`, which is far quicker than making new ones."""
         self.root = root
         self.path, self.home, self.tmp = f"{root}/work", f"{root}/home", f"{root}/tmp"
         self.before: dict[str, Original] = {}
@@ -66,8 +68,23 @@ class Workspace:
         self.lost: set[str] = set()
         """Files that a rebuilt workspace lacks, because they were masked or not kept."""
         self._odd_names: dict[str, str] = {}
-        for folder in (root, self.path, self.home, self.tmp):
+        self.may_be_in_use = not ENDS_ALL
+        """A process that was started in it may still be running."""
+        if spare:
+            os.rename(spare.root, root)
+        for folder in () if spare else (root, self.path, self.home, self.tmp):
             os.mkdir(folder)
+        self._mode: int = spare._mode if spare else os.lstat(root).st_mode
+
+    def is_spotless(self) -> bool:
+        """Its folders are just as new ones would be."""
+        if self.may_be_in_use or self.before:
+            return False
+        try:
+            held = {self.tmp: 0, self.path: 0, self.home: 0, self.root: 3}
+            return all(os.lstat(at).st_mode == self._mode and len(os.listdir(at)) == held[at] for at in held)
+        except OSError:
+            return False
 
     @property
     def is_large(self) -> bool:

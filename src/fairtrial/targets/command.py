@@ -19,6 +19,7 @@ from fairtrial.sandbox.process import Finished, describe_exit, last_line
 from fairtrial.sandbox.revisions import Revision
 from fairtrial.targets.base import Call, Target
 from fairtrial.targets.furnishing import lacking, project_paths, surroundings_of
+from fairtrial.targets.site import Site
 from fairtrial.text.binding import At, bind
 from fairtrial.text.templates import Template
 from fairtrial.text.values import as_text
@@ -61,7 +62,8 @@ class CommandLine:
             )
         return cls([Template.constant(word) for word in ("/bin/sh", "-c", script)], at.folder, shell=True)
 
-    def render(self, call: Call) -> list[str]:
+    def render(self, call: Call, *, beside: bool = True) -> list[str]:
+        """Without `beside`, a script that might be either the suite's or the target's is refused."""
         scope = call.scope if self.names else call.vars
         argv: list[str] = []
         for argument in self.arguments:
@@ -70,8 +72,13 @@ class CommandLine:
                 argv += map(as_text, value)
             elif (text := as_text(value)) not in self._beside or argument.names or _in_workspace(text, call):
                 argv.append(text)
+            elif beside or text.startswith("./"):
+                argv.append(self._beside[text] if beside else text)
             else:
-                argv.append(self._beside[text])
+                raise Unusable(
+                    f"`{text}` is beside the suite, but not in `files`. List it there to grade with it; "
+                    f"if the target makes a file of that name, write `./{text}`"
+                )
         if not argv or any("\0" in word for word in argv):
             raise Unusable("the command is empty, or one of its arguments holds a NUL character")
         return argv
@@ -85,11 +92,10 @@ class CommandLine:
         files = [file for path in local for file in site.shared(path, partial(_code_at, path))]
         return [word.replace(str(self.folder), ".") for word in argv] + [site.fingerprint(file) for file in files]
 
-    def mounts(self, call: Call, sandbox: Sandbox) -> list[Mount]:
+    def mounts(self, argv: list[str], site: Site, sandbox: Sandbox) -> list[Mount]:
         """The user's own script, with the code that it imports. Nothing else of the suite's folder is shown."""
         if sandbox.name == "none":
             return []
-        argv, site = self.render(call), call.site
         program, *arguments = _shell_words(argv[2]) if self.shell else argv
         script = next((word for word in arguments if not word.startswith("-") and word not in ("run", "pytest")), "")
         named = (
@@ -154,7 +160,13 @@ class Command(Target, frozen=True):
     """An argument list, or a string for the shell."""
 
     long_form: ClassVar[bool] = False
-    reports: ClassVar[frozenset[str]] = Target.reports | {"stderr", "exit_code", "files", *_Report.__struct_fields__}
+    reports: ClassVar[frozenset[str]] = Target.reports | {
+        "stderr",
+        "exit_code",
+        "files",
+        "diff",
+        *_Report.__struct_fields__,
+    }
     needs_workspace: ClassVar[bool] = True
     keeps_time: ClassVar[bool] = True
 
@@ -173,7 +185,7 @@ class Command(Target, frozen=True):
         argv, report = self.command.render(call), f"{workspace.tmp}/{_REPORT}"
         env = call.env | project_paths(workspace, sandbox, call)
         env["FAIRTRIAL_RESULT"] = f"{sandbox.view(workspace).tmp}/{_REPORT}"
-        stdin, mounts = as_text(call.input).encode(), self.command.mounts(call, sandbox)
+        stdin, mounts = as_text(call.input).encode(), self.command.mounts(argv, call.site, sandbox)
         try:
             done = await sandbox.run(Launch(argv, workspace, env, call.seconds, stdin, mounts=mounts))
         except OSError as error:

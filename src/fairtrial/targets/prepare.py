@@ -80,7 +80,8 @@ class Prepare(Struct, frozen=True):
         try:
             await lay_files(workspace)
             env = {name: value for name, value in os.environ.items() if _WAYS_OUT.fullmatch(name)} | env
-            argv, mounts = self.command.render(call), self.command.mounts(call, sandbox)
+            argv = self.command.render(call)
+            mounts = self.command.mounts(argv, call.site, sandbox)
             done = await sandbox.run(Launch(argv, workspace, env, self.timeout, network=True, mounts=mounts))
             if done.timed_out or done.exit_code:
                 how = "timed out" if done.timed_out else describe_exit(done.exit_code)

@@ -5,8 +5,9 @@ import itertools
 import operator
 import os
 import tempfile
+from collections import deque
 from collections.abc import Callable, Coroutine, Hashable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from fairtrial.targets.base import Target
 
 _T = TypeVar("_T")
+_MAX_REMOVALS = 16
+"""So that discarded workspaces cannot pile up and fill the disk."""
 
 
 class Background(ThreadPoolExecutor):
@@ -68,6 +71,8 @@ class Site:
         """Makes trial ids differ from those of any other process."""
         self._numbers = itertools.count(1)
         self._shared: dict[Hashable, Any] = {}
+        self._spares: list[Workspace] = []
+        self._removals: deque[Future[None]] = deque()
         self._work: dict[Hashable, asyncio.Task[Any]] = {}
         self._fingerprints: dict[Path, str] = {}
 
@@ -86,14 +91,16 @@ class Site:
         return f"{self.token}-{next(self._numbers)}"
 
     def workspace(self) -> Workspace:
-        return Workspace(self.fresh_path())
+        return Workspace(self.fresh_path(), self._spares.pop() if self._spares else None)
 
     def discard(self, workspace: Workspace) -> None:
-        """Removes it. A large one goes in the background, so that it holds up no other trial."""
-        if workspace.is_large:
-            self.shared(Background, Background).submit(workspace.remove)
-        else:
-            workspace.remove()
+        """Removing folders waits on the disk, so it is done in the background, where it holds up no trial."""
+        if workspace.is_spotless():
+            self._spares.append(workspace)
+            return
+        self._removals.append(self.shared(Background, Background).submit(workspace.remove))
+        if len(self._removals) > _MAX_REMOVALS:
+            self._removals.popleft().result()
 
     async def aside(self, work: Callable[[], _T]) -> _T:
         """Does slow work on files in a thread, so that it adds nothing to the seconds of other trials."""
@@ -146,5 +153,6 @@ class Site:
         while self._shared:
             if close := getattr(self._shared.popitem()[1], "close", None):
                 await close()
+        self._spares.clear()
         if scratch := self.__dict__.pop("scratch", None):
             remove_tree(scratch)

@@ -1,0 +1,79 @@
+"""Where a grading command works: a workspace of its own, and fresh folders for the paths that lie outside it."""
+
+import glob
+import os
+import posixpath
+from types import TracebackType
+from typing import Self
+
+from fairtrial.checks.base import Undecidable
+from fairtrial.sandbox.base import Mount, Sandbox
+from fairtrial.sandbox.files import Files, Layout, inside_workspace
+from fairtrial.sandbox.workspace import TooLarge, Workspace
+from fairtrial.targets.furnishing import lay
+from fairtrial.targets.site import Site
+
+
+def bench_path(path: str) -> str:
+    """A path in the workspace, or an absolute one in the sandbox."""
+    return "/" + inside_workspace(path.lstrip("/")) if path.startswith("/") else inside_workspace(path)
+
+
+class HiddenFiles(Files):
+    place = staticmethod(bench_path)
+
+
+class Bench:
+    def __init__(self, site: Site, sandbox: Sandbox) -> None:
+        self.site, self.sandbox = site, sandbox
+        self.workspace = site.workspace()
+        self._outside: Workspace | None = None
+        self._shown: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        for workspace in filter(None, (self.workspace, self._outside)):
+            self.site.discard(workspace)
+
+    @property
+    def mounts(self) -> list[Mount]:
+        return [
+            Mount(f"{self._outside.path}/{name}", f"/{name}", True) for name in sorted(self._shown) if self._outside
+        ]
+
+    def _find(self, path: str) -> tuple[Workspace, str]:
+        inside = self.sandbox.view(self.workspace).path
+        if not path.startswith("/") or (path + "/").startswith(inside + "/"):
+            return self.workspace, posixpath.relpath(path, inside) if path.startswith("/") else path
+        if self.sandbox.name == "none":
+            raise Undecidable(f"`{path}` is outside the workspace, which takes a real sandbox")
+        self._outside = self._outside or self.site.workspace()
+        return self._outside, path[1:]
+
+    async def lay(self, layout: Layout) -> None:
+        for path, source in layout.items():
+            workspace, name = self._find(path)
+            await lay(workspace, {name: source}, self.site)
+            if workspace is self._outside and source is not None:
+                self._shown.add(name)
+
+    def await_result(self, pattern: str) -> None:
+        """Whatever is at this path afterwards, the command wrote."""
+        workspace, name = self._find(pattern)
+        for found in glob.glob(name, root_dir=workspace.path, recursive=True):
+            workspace.clear(found)
+        folder = posixpath.dirname(name.partition("*")[0])
+        if folder and workspace.locate(folder):
+            os.makedirs(f"{workspace.path}/{folder}", exist_ok=True)
+        if workspace is self._outside:
+            self._shown.add(folder)
+
+    def results(self, pattern: str) -> list[bytes]:
+        workspace, name = self._find(pattern)
+        try:
+            found = map(workspace.read, sorted(glob.glob(name, root_dir=workspace.path, recursive=True)))
+            return [content for content in found if content is not None]
+        except TooLarge as error:
+            raise Undecidable(str(error)) from None

@@ -1,0 +1,92 @@
+"""What a grading command must show besides its exit code. Each returns why it fails, or nothing if it holds."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fairtrial.checks.base import Unreadable
+from fairtrial.sandbox.process import Finished
+from fairtrial.text.values import parse_json, plural
+
+_UNITTEST_END = re.compile(r"\nRan (\d+) tests? in \S+\n\nOK(?: \((.*)\))?\s*")
+
+
+def closing_line(done: Finished, wanted: str) -> str:
+    last = (done.stdout.strip() or done.stderr.strip()).rpartition("\n")[2].strip()
+    return "" if last == wanted.strip() else "it did not end with the line that `prints` demands"
+
+
+def unittest_summary(done: Finished) -> str:
+    found = _UNITTEST_END.findall(done.stderr) or _UNITTEST_END.findall(done.stdout)
+    if not found:
+        return "unittest did not run to its end"
+    skipped = re.search(r"skipped=(\d+)", found[-1][1])
+    return "" if int(found[-1][0]) > int(skipped[1] if skipped else 0) else "no test was executed"
+
+
+def junit_reports(reports: Sequence[bytes], named: Sequence[str], exit_code: int) -> str:
+    if not reports:
+        return "it wrote no JUnit report"
+    tests = [test for report in reports for test in _tests(report)]
+    if failed := [name for name, outcome in tests if outcome == "failed"]:
+        despite = "" if exit_code else ", though the command exited with code 0"
+        return f"{len(failed)} of {plural(len(tests), 'test')} failed{despite}: {', '.join(failed[:5])}"
+    if all(outcome != "passed" for _, outcome in tests):
+        return "the JUnit report holds no executed test"
+    outcomes: dict[str, set[str]] = {}
+    for name, outcome in tests:
+        for alias in _aliases(name):
+            outcomes.setdefault(alias, set()).add(outcome)
+    absent = [name for name in named if outcomes.get(name, outcomes.get(_dotted(name))) != {"passed"}]
+    return f"the named tests did not all run and pass: {', '.join(absent[:5])}" if absent else ""
+
+
+def _tests(report: bytes) -> Iterator[tuple[str, str]]:
+    from defusedxml import ElementTree
+
+    try:
+        root = ElementTree.fromstring(report.lstrip())
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise Unreadable(f"the JUnit report cannot be read: {error}") from None
+    for case in root.findall(".//{*}testcase"):
+        tags = {child.tag.rpartition("}")[2] for child in case}
+        name = ".".join(filter(None, (case.get("classname"), case.get("name"))))
+        skipped = "skipped" in tags or case.get("status") in ("notrun", "disabled", "skipped")
+        # pytest leaves a test with no name when it is stopped midway.
+        yield (
+            name or "(unfinished)",
+            "failed" if tags & {"failure", "error"} or not name else "skipped" if skipped else "passed",
+        )
+    for suite in root.iter("testsuite"):
+        stated = any(suite.get(count, "0") not in ("0", "") for count in ("failures", "errors"))
+        # A suite that could not be set up has an error in place of its tests.
+        if suite.find("error") is not None or (stated and not suite.findall(".//failure") + suite.findall(".//error")):
+            yield suite.get("name", "a suite"), "failed"
+
+
+def _aliases(name: str) -> set[str]:
+    """A test is named by any end of its dotted name, with or without its parameters."""
+    plain, bracket, parameters = name.partition("[")
+    parts = plain.split(".")
+    ends = [".".join(parts[start:]) for start in range(len(parts))]
+    return {*ends, *(end + bracket + parameters for end in ends)}
+
+
+def _dotted(name: str) -> str:
+    """`tests/test_a.py::Case::test_b[x]` as a report has it."""
+    plain, bracket, parameters = name.partition("[")
+    return plain.replace(".py::", "::").replace("::", ".").replace("/", ".") + bracket + parameters
+
+
+def reward_in(content: bytes) -> float:
+    """A number, or a JSON object that holds `reward` or just one number."""
+    try:
+        value: Any = parse_json(content) if content.lstrip().startswith(b"{") else content
+        if isinstance(value, dict):
+            (value,) = [value["reward"]] if "reward" in value else value.values()
+        if math.isfinite(reward := float(value)):
+            return reward
+    except (ValueError, TypeError):
+        pass
+    raise Unreadable("the reward file holds no single number")
