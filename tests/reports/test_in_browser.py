@@ -1,5 +1,7 @@
 """The pages in real Chromium. Every test also demands that none logs an error or asks for anything from outside."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import needs
@@ -131,7 +133,7 @@ def test_diff_page(project, page):
     expect(page.locator("h1")).to_have_text("1 regressed, 1 fixed.")
     expect(page.locator(".about .badge")).to_have_text("RED")
     expect(page.locator("#cases tbody tr").first.locator("td")).to_have_text(
-        ["Regressions", "a", "default", "PASS", "FAIL"]
+        ["Regressions", re.compile(r"^a.*\sexpected: yes\sactual: +no$"), "default", "PASS", "FAIL"]
     )
 
 

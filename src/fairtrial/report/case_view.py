@@ -127,7 +127,7 @@ class CaseViews:
 
     def _check(self, check: CheckResult, trial: Trial) -> CheckView:
         actual = wording.actual_of(check, trial)
-        of_output = actual is trial.evidence.output
+        of_output = actual is not None and actual is trial.evidence.output
         marks = [f"turn {check.turn}"] * bool(check.turn) + ["probe"] * (not check.gating)
         marks += ["llm_assisted"] * check.llm_assisted
         marks += [self._text(f"{name} {value:.3g}") for name, value in (check.metrics or {}).items()]

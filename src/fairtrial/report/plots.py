@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from fairtrial.report.page import Html, Tone, tag
+from fairtrial.report.wording import percent
 from fairtrial.text.printable import printable
 from fairtrial.text.values import clip
 
@@ -86,7 +87,7 @@ def intervals(title: str, rows: Sequence[Interval], x: Axis, *, marks: Sequence[
             colour = _COLOUR.get(row.tone, _COLOUR["muted"])
             axes.plot([row.low, row.high], [position] * 2, color=colour, linewidth=6, alpha=0.35, solid_capstyle="butt")
             axes.plot([row.estimate], [position], "o", color=colour, markersize=7, clip_on=False)
-            value = _FORMATS[x.unit](round(row.estimate, 3))
+            value = percent(row.estimate) if x.unit == "percent" else _FORMATS[x.unit](round(row.estimate, 3))
             axes.annotate(value, (row.estimate, position), (0, 7), textcoords="offset points", ha="center")
         for mark in marks:
             axes.axvline(mark, color=_COLOUR["muted"], linewidth=1, linestyle="--")

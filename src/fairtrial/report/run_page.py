@@ -152,4 +152,7 @@ def _rejected(results: Results) -> Html:
 
 
 def _changes(previous: SincePrevious) -> list[Part]:
-    return [page.text(wording.previous_line(previous)), moves_table(previous.changes, _case_link, most=15)]
+    return [
+        page.text(wording.previous_line(previous)),
+        moves_table(previous.changes, lambda move: _case_link(move.case), 15),
+    ]

@@ -138,7 +138,7 @@ def diff_text(diff: Diff) -> str:
     changed = ", ".join(diff.changed[:_MOVES_SHOWN]) + (", ..." if len(diff.changed) > _MOVES_SHOWN else "")
     return sections(
         [banner(diff.outcome, f"{diff.before} -> {diff.after}: {wording.changes_phrase(diff)}")],
-        (line(wording.comparison_sentence(comparison), bold=True) for comparison in diff.comparisons),
+        (line(sentence, bold=True) for sentence in wording.diff_sentences(diff)),
         *starmap(_moves, wording.moves_by_kind(diff).items()),
         [line(f"The case itself changed: {changed}")] if changed else (),
         table(wording.shift_table(diff)),

@@ -2,6 +2,8 @@
 
 from itertools import starmap
 
+from msgspec.structs import replace
+
 from fairtrial.analysis.comparison import Comparison, Decision
 from fairtrial.analysis.diff import Changes, Diff, Move, SincePrevious
 from fairtrial.analysis.rates import PassRate
@@ -274,6 +276,10 @@ def moves_by_kind(changes: Changes) -> dict[str, list[Move]]:
     """The most alarming first."""
     kinds = ("regressions", "newly_flaky", "newly_undecided", "fixes", "newly_decided", "removed", "added")
     return {kind.replace("_", " ").capitalize(): moves for kind in kinds if (moves := getattr(changes, kind))}
+
+
+def diff_sentences(diff: Diff) -> list[str]:
+    return [comparison_sentence(replace(comparison, baseline="before")) for comparison in diff.comparisons]
 
 
 def shift_table(diff: Diff) -> list[list[str]]:

@@ -25,7 +25,7 @@ function drawCheck(check, trial) {
     text !== undefined && block(title, compared ? withDifference(text, other) : code(text));
   return el(
     "details.check",
-    check.passed !== true && { open: "" },
+    check.passed !== true && check.reason !== "not run" && { open: "" },
     el("summary", badge(word, tone), el("b", check.name), (check.marks ?? []).map((mark) => badge(mark))),
     check.reason && el("p.muted", check.reason),
     el("div.beside", side("Expected", expected, actual), side("Actual", actual, expected)),

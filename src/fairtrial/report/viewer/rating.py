@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from fairtrial.analysis.grid import VERDICTS
-from fairtrial.analysis.results import load_results
+from fairtrial.analysis.results import stored_grid
 from fairtrial.errors import BadInput
 from fairtrial.judging.blind import BlindOrder
 from fairtrial.store.labels import RATING, Label, add_labels, read_labels
+from fairtrial.store.reader import StoredRun
 from fairtrial.text.printable import printable
 
 Mode = Literal["rating", "spot_check"]
@@ -36,11 +37,12 @@ class Desk:
     """One run's outputs, in their blind order."""
 
     def __init__(self, folder: Path, hide: tuple[str, ...]) -> None:
-        results = load_results(folder)
-        if not results.run.seal:
+        run = StoredRun(folder)
+        if not run.seal:
             raise BadInput("This run is not sealed. Rate it once it has ended, so that all raters get one order.")
-        self._folder, self._grid = folder, results.tally.grid
-        self._order = BlindOrder(results.run, hide)
+        run.verify(lines=False)
+        self._folder, self._grid = folder, stored_grid(run)
+        self._order = BlindOrder(run, hide)
 
     def _labels(self, who: Rater, question: str) -> dict[tuple[str, str, int], Label]:
         name = who.rater.strip().casefold()
