@@ -155,7 +155,7 @@ class _Running:
                 await asyncio.sleep(0.002)
             return
         ended, fd = self.loop.create_future(), os.pidfd_open(self.process.pid)
-        self.loop.add_reader(fd, lambda: ended.done() or ended.set_result(None))
+        self.loop.add_reader(fd, lambda: None if ended.done() else ended.set_result(None))
         try:
             await ended
         finally:
@@ -208,16 +208,10 @@ async def run_process(
 def _start(
     argv: Sequence[str], cwd: str, env: Mapping[str, str], ends: Sequence[int], pass_fds: Sequence[int]
 ) -> subprocess.Popen[bytes]:
+    program, (stdin, out, err) = _found(argv[0], env.get("PATH", "")), ends
     try:
         return subprocess.Popen(
-            argv,
-            0,
-            _found(argv[0], env.get("PATH", "")),
-            *ends,
-            cwd=cwd,
-            env=env,
-            start_new_session=True,
-            pass_fds=pass_fds,
+            argv, 0, program, stdin, out, err, cwd=cwd, env=env, start_new_session=True, pass_fds=pass_fds
         )
     finally:
         for fd in ends:
