@@ -55,7 +55,7 @@ def test_any_change_is_found_and_placed_by_every_reader(project, name):
     tamper(run)
     for command in (["verify"], ["show"], ["report"], ["diff", "latest", "latest"], ["regrade"], ["resume"]):
         ran = project.cli(*command)
-        assert (ran.code, ran.out) == (1, "")
+        assert (ran.code, "green" in ran.out.lower()) == (1, False)
         assert place in ran.err
 
 

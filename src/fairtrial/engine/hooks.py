@@ -21,6 +21,8 @@ class Surroundings:
         self.spoiled: Fault | None = None
 
     async def set_up_trial(self, call: Call) -> Fault | None:
+        if call.workspace:
+            call.workspace.may_be_in_use = True
         return await _run_all(
             _per(self.spec.setup, "trial"), call, "set-up", call.workspace.path if call.workspace else None
         )

@@ -88,6 +88,8 @@ class Target(Struct, frozen=True, dict=True):
         if not keys:
             word = next(iter(entry), "")
             raise at.within(entry, word).error(f"`{word}` is no kind of target. {suggest(word, KINDS.all())}")
+        if keys == ["command"] and "format" in entry:
+            return cls.from_suite({"agent": entry}, at)
         target: Target = bind_kind(KINDS.load(keys[0]), keys[0], entry, at)
         return target
 
