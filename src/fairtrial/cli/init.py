@@ -1,5 +1,6 @@
 import os
 import shutil
+from difflib import get_close_matches
 from pathlib import Path
 
 import click
@@ -16,7 +17,7 @@ KINDS = sorted(path.name for path in _STARTERS.iterdir() if (path / "suite.yaml"
 def command(kind: str, folder: Path | None) -> None:
     """Write a starting suite of some KIND into FOLDER (default: here). No file is overwritten."""
     if kind not in KINDS:
-        if folder or not (os.sep in kind or os.path.isdir(kind)):
+        if folder or (get_close_matches(kind, KINDS, cutoff=0.75) and not os.path.isdir(kind)):
             raise BadInput(f"There is no starting suite `{kind}`. {suggest(kind, KINDS)} For a folder, write ./{kind}.")
         kind, folder = "basic", Path(kind)
     source, folder = _STARTERS / kind, folder or Path()

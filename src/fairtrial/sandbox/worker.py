@@ -13,13 +13,23 @@ import msgspec
 from fairtrial.records.evidence import Evidence, Fault, failed
 from fairtrial.records.verdicts import Cause
 from fairtrial.sandbox.process import describe_exit, last_line, signal_group
-from fairtrial.text.values import to_json
+from fairtrial.text.values import MAX_DEPTH, shallow, to_json
 
 IMPORT_SECONDS = 300
 _ANSWER_SECONDS = 1.0
 """A worker that does not answer in this time is stuck as a whole, not just in one call."""
 
-decode_reply = msgspec.json.Decoder(tuple[int, Evidence | None]).decode
+_decode = msgspec.json.Decoder(tuple[int, Evidence | None]).decode
+
+
+def decode_reply(line: bytes | bytearray) -> tuple[int, Evidence | None]:
+    try:
+        reply = _decode(line)
+        if len(line) > 2 * MAX_DEPTH and reply[1]:
+            shallow([reply[1].output, *(used.args for used in reply[1].tool_calls or ())])
+    except (ValueError, RecursionError) as error:
+        return int(line[1 : line.index(b",")]), failed(Cause.CRASH, f"returned what cannot be recorded: {error}", 0)
+    return reply
 
 
 class Request(msgspec.Struct, gc=False):
@@ -107,11 +117,7 @@ class Worker:
         *lines, self._received = self._received.split(b"\n")
         now = self.loop.time()
         for line in lines:
-            try:
-                number, evidence = decode_reply(line)
-            except (msgspec.DecodeError, RecursionError) as error:
-                number = int(line[1 : line.index(b",")])
-                evidence = failed(Cause.CRASH, f"returned what cannot be recorded: {error}")
+            number, evidence = decode_reply(line)
             if number == 0:
                 self._on_notice(evidence.fault if evidence else None)
             elif batch := self.batches.get(number):

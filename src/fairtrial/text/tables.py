@@ -71,12 +71,12 @@ def _lines(stream: io.TextIOWrapper, name: str) -> Iterator[str]:
 
 
 def _json_lines(path: Path, name: str, options: TableOptions) -> Iterator[Row]:
-    decode = msgspec.json.Decoder(dict[str, Any]).decode
     with open_text(path, name, options.encoding) as stream:
         for number, line in enumerate(_lines(stream, name), 1):
             try:
-                yield number, decode(line)
-            except (msgspec.DecodeError, RecursionError) as error:
+                row = parse_json(line)
+                yield number, row if isinstance(row, dict) else "the line is not a JSON object"
+            except ValueError as error:
                 if not line.isspace():
                     yield number, f"the line is not a JSON object: {error}"
 

@@ -5,6 +5,9 @@ from typing import Any
 
 import msgspec
 
+MAX_DEPTH = 100
+_TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+
 
 class Numeral(str):
     """An unquoted number that would not print as it was typed, such as `1.10`. It is text unless JSON is asked for."""
@@ -49,9 +52,22 @@ def is_blank(value: Any) -> bool:
 def parse_json(text: str | bytes) -> Any:
     """Raises ValueError for anything that is not JSON of a sane depth."""
     try:
-        return msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError) as error:
+        value = msgspec.json.decode(text)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
+    return shallow(value) if len(text) > 2 * MAX_DEPTH else value
+
+
+def shallow(value: Any) -> Any:
+    """The value, unless it is nested so deep that walking it could overflow the stack. Raises ValueError then."""
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        inner = (one.values() if type(one) is dict else one for one in level if type(one) in (dict, list))
+        if not (level := [item for items in inner for item in items if type(item) is not str]):
+            return value
+    raise ValueError(_TOO_DEEP)
 
 
 def same_json(a: Any, b: Any) -> bool:

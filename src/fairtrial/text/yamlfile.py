@@ -12,9 +12,8 @@ import yaml
 
 from fairtrial.errors import BadInput
 from fairtrial.text.files import read_text
-from fairtrial.text.values import Numeral, as_text, parse_json
+from fairtrial.text.values import MAX_DEPTH, Numeral, as_text, parse_json
 
-MAX_DEPTH = 100
 MAX_ALIASED = 1_000_000
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
 _WORDS = {"true": True, "false": False, "null": None, "": None, "~": None}
