@@ -36,19 +36,26 @@ class BlindItem(Struct, frozen=True):
 class BlindOrder:
     def __init__(self, run: StoredRun, hide: Iterable[str] = ()) -> None:
         """`hide` lists strings to remove, besides the names of the arms and of the models that answered."""
-        secret, versions = _secret(run.folder), set()
+        self._secret, versions = _secret(run.folder), set()
         self._index = TrialIndex(run)
         self._places: dict[str, tuple[int, TrialKey]] = {}
         for trial in run.trials():
             if _has_answer(trial):
                 key = trial.case, trial.arm, trial.repeat
-                # The letter keeps a spreadsheet from taking the id for a number.
-                opaque = "r" + hashlib.blake2b(to_json(key), key=secret, digest_size=8).hexdigest()
-                self._places[opaque] = trial.index, key
+                self._places[self._opaque(key)] = trial.index, key
                 versions.add(trial.evidence.version or "")
         self.ids = sorted(self._places)
         arms = run.manifest.arms if len(run.manifest.arms) > 1 else []
         self._telltales = _pattern([*arms, *(part for arm in arms for part in arm.split("+")), *versions], hide)
+
+    def _opaque(self, value: object) -> str:
+        # The letter keeps a spreadsheet from taking the id for a number.
+        return "r" + hashlib.blake2b(to_json(value), key=self._secret, digest_size=8).hexdigest()
+
+    def sample(self, cases: int) -> list[str]:
+        """The ids of so many random cases, on all arms, so that the arms can be compared on them."""
+        chosen = set(sorted({index for index, _ in self._places.values()}, key=self._opaque)[:cases])
+        return [opaque for opaque in self.ids if self._places[opaque][0] in chosen]
 
     def __contains__(self, opaque: str) -> bool:
         return opaque in self._places
@@ -79,8 +86,11 @@ def _answer(trial: Trial) -> str:
 
 
 def _pattern(words: Iterable[str], strings: Iterable[str]) -> re.Pattern[str]:
-    """Names go as whole words, so that an arm `a` spares `banana`. Chosen strings go wherever they stand."""
-    forms = {word: rf"(?<![^\W_]){re.escape(word)}(?![^\W_])" for word in words if word.strip()}
+    """Names go as whole words, so that an arm `old` spares `golden`. Chosen strings go wherever they stand.
+
+    A name of one character stays: it is far more likely to be an article or the answer than the arm.
+    """
+    forms = {word: rf"(?<![^\W_]){re.escape(word)}(?![^\W_])" for word in words if len(word.strip()) > 1}
     forms |= {text: r"\s+".join(map(re.escape, text.split())) for text in strings if text.strip()}
     return re.compile("|".join(forms[text] for text in sorted(forms, key=len, reverse=True)) or "(?!)", re.IGNORECASE)
 

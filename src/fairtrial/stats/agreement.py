@@ -89,14 +89,14 @@ def _mid_ranks(values: Iterable[float]) -> dict[float, float]:
     return ranks
 
 
-def spearman(first: Sequence[float], second: Sequence[float]) -> Estimate | None:
-    """The rank correlation, with Bonett and Wright's 95% interval."""
+def spearman(first: Sequence[float], second: Sequence[float], weight: float = 1) -> Estimate | None:
+    """The rank correlation, with Bonett and Wright's 95% interval, in which a pair counts as `weight` of one."""
     from statistics import correlation
 
     if len(set(first)) < 2 or len(set(second)) < 2:
         return None
     x, y = (list(map(_mid_ranks(values).__getitem__, values)) for values in (first, second))
-    rho, n = max(-1.0, min(1.0, correlation(x, y))), len(x)
+    rho, n = max(-1.0, min(1.0, correlation(x, y))), len(x) * weight
     if n <= 3:
         return Estimate(rho, -1.0, 1.0)
     # A perfect order of a few items happens by chance, so it is pulled in as if one more item had not fitted.
@@ -109,9 +109,10 @@ class Stratum(NamedTuple):
 
     share: float
     """Of the whole run."""
+    rate: float | None
+    """The share of its labelled trials that truly pass; None if it has none."""
     labelled: float
-    truly_passed: float
-    """Of the labelled ones."""
+    """How many independent labels that rests on; infinite where no judge had a say."""
 
 
 def corrected_rate(strata: Sequence[Stratum], cases: int) -> Estimate:
@@ -120,15 +121,35 @@ def corrected_rate(strata: Sequence[Stratum], cases: int) -> Estimate:
     The 95% interval joins each stratum's own Wilson interval to the error of having only so many cases, as in
     Newcombe's square-and-add method. A stratum with no labels may be anything.
     """
-    rates = [part.truly_passed / part.labelled if part.labelled else 0.5 for part in strata]
-    value = min(1.0, fsum(part.share * rate for part, rate in zip(strata, rates, strict=True)))
-    between = fsum(part.share * (rate - value) ** 2 for part, rate in zip(strata, rates, strict=True))
-    below = above = Z95**2 * between / cases
-    unknown = 0.0
-    for part, rate in zip(strata, rates, strict=True):
-        if part.labelled:
-            low, high = wilson(rate, part.labelled)
-            below, above = below + (part.share * (rate - low)) ** 2, above + (part.share * (high - rate)) ** 2
-        else:
-            unknown += part.share / 2
-    return Estimate(value, max(0.0, value - sqrt(below) - unknown), min(1.0, value + sqrt(above) + unknown))
+    known = [(part.share, part.rate, part.labelled) for part in strata if part.rate is not None]
+    unknown = fsum(part.share for part in strata if part.rate is None)
+    least = fsum(share * rate for share, rate, _ in known)
+    value = min(1.0, least + unknown / 2)
+    below = above = Z95**2 * fsum(share * (rate - value) ** 2 for share, rate, _ in known) / cases
+    for share, rate, labelled in known:
+        low, high = wilson(rate, labelled)
+        below, above = below + (share * (rate - low)) ** 2, above + (share * (high - rate)) ** 2
+    # Even labels on every trial would leave this much open.
+    floor, ceiling = wilson(value, cases)
+    low, high = min(floor, least - sqrt(below)), max(ceiling, least + unknown + sqrt(above))
+    return Estimate(value, max(0.0, low), min(1.0, high))
+
+
+def gap_within_groups(groups: Iterable[tuple[Sequence[float], Sequence[float]]]) -> Estimate | None:
+    """The mean of each group's first values minus that of its second, pooled as Mantel and Haenszel do.
+
+    The values lie between 0 and 1. For the 95% interval each side gets a made-up 0 and 1, as in Agresti and Caffo's.
+    """
+    usable = [(first, second) for first, second in groups if first and second]
+    weights = [len(first) * len(second) / (len(first) + len(second)) for first, second in usable]
+    gap = variance = 0.0
+    for weight, (first, second) in zip(weights, usable, strict=True):
+        gap += weight / sum(weights) * (fsum(first) / len(first) - fsum(second) / len(second))
+        variance += (weight / sum(weights)) ** 2 * (_variance_of_mean(first) + _variance_of_mean(second))
+    half = Z95 * sqrt(variance)
+    return Estimate(gap, max(-1.0, gap - half), min(1.0, gap + half)) if usable else None
+
+
+def _variance_of_mean(values: Sequence[float]) -> float:
+    padded = [*values, 0.0, 1.0]
+    return _squared_differences(padded) / 2 / len(padded) ** 3
