@@ -1,12 +1,15 @@
 """Runs a target to its end: in time, in a workspace if it needs one, and within its budget."""
 
 import asyncio
+import os
+import stat
 
 from msgspec.structs import replace
 
 from fairtrial.errors import Unusable
 from fairtrial.records.evidence import Budget, Evidence, Fault, failed
 from fairtrial.records.verdicts import Cause
+from fairtrial.sandbox.workspace import Workspace
 from fairtrial.targets.attempts import with_retries
 from fairtrial.targets.base import Call, Target
 from fairtrial.targets.furnishing import furnish
@@ -30,6 +33,8 @@ async def ask(target: Target, call: Call) -> list[Evidence]:
         try:
             if workspace:
                 await furnish(workspace, call, untrusted=target.untrusted)
+                if call.read_only:
+                    _protect(workspace)
             return held_to_limits(await run_once(target, replace(call, workspace=workspace)), call)
         except (OSError, Unusable) as error:
             return failed(Cause.ENV_ERROR, f"the workspace could not be filled: {error}")
@@ -38,6 +43,12 @@ async def ask(target: Target, call: Call) -> list[Evidence]:
                 workspace.remove()
 
     return await with_retries(attempt, call.site.throttle, call.timeout)
+
+
+def _protect(workspace: Workspace) -> None:
+    for name, original in workspace.before.items():
+        if stat.S_ISREG(original.mode):
+            os.chmod(f"{workspace.path}/{name}", 0o555 if original.mode & 0o100 else 0o444)
 
 
 def held_to_limits(evidence: Evidence, call: Call) -> Evidence:

@@ -45,6 +45,8 @@ class Call(Struct, gc=False):
     """The conversation so far, as messages."""
     workspace: Workspace | None = None
     prepare: "Prepare | None" = None
+    read_only: bool = False
+    """For `ask`: the files are there to be read, not worked on."""
     sandbox: SandboxSettings | None = None
     """The case's own settings. `site.sandbox` lays them over the suite's."""
 
