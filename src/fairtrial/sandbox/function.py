@@ -1,6 +1,5 @@
 """A user's Python function: where it is, and how to start a worker process for it."""
 
-import base64
 import os
 import re
 import site
@@ -13,7 +12,6 @@ from fairtrial.errors import suggest
 from fairtrial.sandbox.code import local_code, module_files
 from fairtrial.sandbox.process import clean_environment
 from fairtrial.text.binding import At, bind
-from fairtrial.text.values import sha256
 
 _REFERENCE = re.compile(r"(?P<module>[^:\s]+?)(?:\.py)?:(?P<name>\w+(?:\.\w+)*)")
 _WORKER = Path(__file__).with_name("worker_main.py")
@@ -34,11 +32,9 @@ class Function:
 
     @classmethod
     def from_suite(cls, value: Any, at: At) -> Self:
-        if callable(value):
-            return cls._pickled(value, at)
-        text = bind(value, str, at)
+        text = bind(value, str, at) if value is None or isinstance(value, str | dict | list) else ""
         if not (parts := _REFERENCE.fullmatch(text)):
-            raise at.error(f"`{text}` must be written as module:function, such as app:answer.")
+            return cls._handed_over(text or value, at)
         parent, _, module = parts["module"].rpartition("/")
         root = Path(os.path.normpath(at.folder / parent))
         load = {"path": [str(root)], "module": module, "name": parts["name"]}
@@ -47,17 +43,15 @@ class Function:
         return function
 
     @classmethod
-    def _pickled(cls, function: Any, at: At) -> Self:
-        import cloudpickle
+    def _handed_over(cls, value: Any, at: At) -> Self:
+        from fairtrial.sandbox.pickled import IN_USE, pickled
 
-        name = getattr(function, "__qualname__", type(function).__name__)
-        try:
-            data = cloudpickle.dumps(function)
-        except Exception as error:
-            raise at.error(f"`{name}` cannot be sent to a worker process: {error}. Create that inside it.") from None
-        load = {"path": [os.path.abspath(entry) for entry in sys.path], "pickle": base64.b64encode(data).decode()}
-        source = Path(getattr(getattr(function, "__code__", None), "co_filename", ""))
-        return cls(f"{name}#{sha256(data)[:8]}", at.folder, load, [source] if source.is_file() else [])
+        if not (packed := pickled(value, at.folder) if callable(value) else IN_USE.get(str(value))):
+            raise at.error(f"`{value}` must be written as module:function, such as app:answer.")
+        load = {"path": [os.path.normpath(at.folder / entry) for entry in packed.path], "pickle": packed.data}
+        function = cls(packed.name, at.folder, load, [at.folder / source for source in packed.sources])
+        at.inputs.update(function.code)
+        return function
 
     @cached_property
     def code(self) -> list[Path]:
