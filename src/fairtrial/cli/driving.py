@@ -15,6 +15,7 @@ from fairtrial.report.progress import ProgressBar
 engine_options = together(
     click.option("--concurrency", "-j", type=click.IntRange(1, 4096), help="Trials at once."),
     click.option("--keep", is_flag=True, help="Keep the workspace of each trial that does not pass."),
+    click.option("--cluster", metavar="ADDRESS", help="Run the trials on the workers of this Dask scheduler."),
     env_file_option,
     runs_option,
     json_option,
@@ -24,7 +25,12 @@ _ENGINE_OPTIONS = ("concurrency", "keep", "environ", "runs")
 
 def engine_settings(given: dict[str, Any]) -> dict[str, Any]:
     """Takes the values of `engine_options` out of a command's arguments."""
-    return {name: given.pop(name) for name in _ENGINE_OPTIONS}
+    settings = {name: given.pop(name) for name in _ENGINE_OPTIONS}
+    if (address := given.pop("cluster")) is not None:
+        from fairtrial.engine.cluster import on_cluster
+
+        settings["remote"] = on_cluster(address, settings["concurrency"], lambda news: click.echo(news, err=True))
+    return settings
 
 
 def drive(job: Callable[[RunOptions], Coroutine[Any, Any, Results]], settings: dict[str, Any]) -> Results:

@@ -16,7 +16,6 @@ from fairtrial.suite.cases import CaseSet
 
 Progress = Callable[[Tally], None]
 MAX_BATCH = 512
-_BATCH_SECONDS = 0.06
 
 
 class RunLoop:
@@ -29,18 +28,23 @@ class RunLoop:
 
     async def run(self, executor: Executor, progress: Progress | None = None) -> None:
         """However it ends, every finished trial is on disk."""
-        count = min(executor.lanes, self.tally.planned - self.tally.done)
-        lanes = [asyncio.create_task(self._lane(executor)) for _ in range(count)]
+        most = self.tally.planned - self.tally.done
+        lanes: list[asyncio.Task[None]] = []
         chores = [asyncio.create_task(chore) for chore in (self._write(), self._show(progress))]
-        everything = asyncio.gather(*lanes)
-        watched: list[asyncio.Future[Any]] = [everything, *chores]
+        ended: set[asyncio.Future[Any]] = set()
+        groups: list[asyncio.Future[Any]] = []
         try:
-            for ended in (await asyncio.wait(watched, return_when=asyncio.FIRST_COMPLETED))[0]:
-                ended.result()
+            while not ended:
+                if (more := min(executor.lanes, most) - len(lanes)) > 0 or not groups:
+                    lanes += [asyncio.create_task(self._lane(executor)) for _ in range(more)]
+                    groups.append(asyncio.gather(*lanes))
+                ended, _ = await asyncio.wait([groups[-1], *chores], timeout=0.25, return_when=asyncio.FIRST_COMPLETED)
+            for future in ended:
+                future.result()
         finally:
             for task in (*lanes, *chores):
                 task.cancel()
-            await asyncio.gather(everything, *lanes, *chores, return_exceptions=True)
+            await asyncio.gather(*groups, *lanes, *chores, return_exceptions=True)
             self.writer.flush()
 
     async def _lane(self, executor: Executor) -> None:
@@ -53,15 +57,15 @@ class RunLoop:
             self.schedule.finish(batch)
             if fault:
                 self.schedule.halt(fault)
-            if executor.batches:
-                self._resize(len(batch) / (time.perf_counter() - started))
+            if executor.batch_seconds:
+                self._resize(len(batch) * executor.batch_seconds / (time.perf_counter() - started))
             self._batch_ended.set()
             self._batch_ended.clear()
             await asyncio.sleep(0)
 
-    def _resize(self, trials_a_second: float) -> None:
+    def _resize(self, fitting: float) -> None:
         """A batch lasts a moment, and is a sliver of the run so far, so arms stay interleaved and lanes even."""
-        self._size = max(1, min(MAX_BATCH, int(trials_a_second * _BATCH_SECONDS), self.tally.done // 64))
+        self._size = max(1, min(MAX_BATCH, int(fitting), self.tally.done // 64))
 
     def record(self, trial: Trial, encoded: bytes | None = None) -> None:
         self.tally.add(trial)

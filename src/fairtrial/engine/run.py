@@ -18,7 +18,7 @@ from fairtrial.engine.preflight import first_jobs, get_ready
 from fairtrial.engine.replay import Regrade, Replay
 from fairtrial.engine.schedule import StopRule
 from fairtrial.engine.trials import Executor, LocalExecutor
-from fairtrial.errors import Unfinished
+from fairtrial.errors import BadInput, Unfinished
 from fairtrial.records.runs import Manifest
 from fairtrial.records.trials import Trial
 from fairtrial.store.locate import runs_beside
@@ -54,6 +54,8 @@ class RunOptions(Struct, frozen=True, kw_only=True):
 async def execute(cases: CaseSet, options: RunOptions, unsealed: StoredRun | None = None) -> Results:
     """Starts a run, or continues an `unsealed` one in place. Raises BadInput before anything has run."""
     suite = cases.suite
+    if options.remote and (options.replay or options.keep):
+        raise BadInput("--cluster cannot go with --reuse, --keep or a regrade, which need this machine's files.")
     runs = Path(os.path.abspath(unsealed.folder.parent if unsealed else options.runs or runs_beside(suite.folder)))
     async with suite.site(options.environ) as site, AsyncExitStack() as stack:
         site.hidden.append(runs)

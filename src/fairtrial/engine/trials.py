@@ -29,10 +29,13 @@ Record = Callable[[Trial, bytes], None]
 
 
 class Executor(Protocol):
-    lanes: int
-    """How many batches it runs at once."""
-    batches: bool
-    """Quick trials may be handed over many at a time."""
+    @property
+    def lanes(self) -> int:
+        """How many batches it runs at once. It may grow during a run."""
+
+    @property
+    def batch_seconds(self) -> float:
+        """Quick trials are handed over many at a time, in batches that last about this long. 0 means singly."""
 
     async def run(self, slots: list[Slot], record: Record) -> Fault | None:
         """Records each trial as it ends. A fault means that nothing more may start."""
@@ -57,6 +60,7 @@ class LocalExecutor:
         self._hooked = bool(suite.spec.setup or suite.spec.reset) and not calls_nothing
         self._direct = [arm.target.batches and not arm.spec.requires and not self._hooked for arm in suite.arms]
         self.batches = (all(self._direct) or calls_nothing) and not self._hooked
+        self.batch_seconds = 0.06 if self.batches else 0
         self._halt: Fault | None = None
 
     async def run(self, slots: list[Slot], record: Record) -> Fault | None:

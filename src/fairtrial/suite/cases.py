@@ -132,6 +132,8 @@ class CaseSet:
         return held == names
 
     def _keep(self, draft: Draft, case_id: str, tags: dict[str, str], scope: dict[str, object]) -> tuple[str, ...]:
+        if draft.inline and draft.inline.rejected:
+            raise Unusable(draft.inline.rejected)
         asked = draft.rows or draft.vars
         if self._recorded and isinstance(asked, dict):
             asked = {name: value for name, value in asked.items() if name not in self._recorded}

@@ -119,6 +119,8 @@ class CaseSpec(Task, frozen=True, kw_only=True):
     """The case runs alone, between two full resets."""
     known_failure: Annotated[str, Meta(min_length=1)] | None = None
     """Why it fails today. It stays listed, is left out of the gate, and is flagged once it passes."""
+    rejected: Annotated[str, Meta(min_length=1)] | None = None
+    """Why it cannot run yet. It is listed, and counts as undecided. `import` writes this."""
 
 
 class Source(TableOptions, frozen=True, kw_only=True):
