@@ -44,8 +44,12 @@ class Source:
         return cls(template)
 
     def read(self, call: Call) -> Definition:
-        """Raises Unusable."""
-        value = self.template.render(call.vars) if self.template else call.vars.get("workflow", call.input)
+        """A workflow that the case writes out is its own, whatever `file` says. Raises Unusable."""
+        value = own = call.vars.get("workflow")
+        if self.template and ("workflow" in self.template.names or not _is_written_out(own)):
+            value = self.template.render(call.vars)
+        elif own is None:
+            value = call.input
         if is_blank(value):
             raise Unusable("it has no workflow. Give the target a `file`, or the case a variable `workflow`")
         if isinstance(value, os.PathLike) or not _is_written_out(value):

@@ -7,18 +7,19 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec import Meta, field
 
 from fairtrial.errors import Unusable, suggest
-from fairtrial.records.evidence import Evidence, Positive, failed
+from fairtrial.records.evidence import Evidence, Fault, Positive, failed
 from fairtrial.records.trials import Case
 from fairtrial.records.verdicts import Cause
 from fairtrial.targets.address import Address
 from fairtrial.targets.base import DEFAULT_TIMEOUT, Call, Target
 from fairtrial.targets.demands import Demand
 from fairtrial.targets.workflow.backend import FILE_NAME, Artifact, Backend, Order, Stopped
+from fairtrial.targets.workflow.credentials import credential_in_workspace, refuse_credentials
 from fairtrial.targets.workflow.definition import EVENTS, Definition, Trigger
 from fairtrial.targets.workflow.evidence import evidence_of, leave_only
 from fairtrial.targets.workflow.preflight import flaws_of
 from fairtrial.targets.workflow.source import Source
-from fairtrial.targets.workflow.vetting import refuse_credentials, vet_case
+from fairtrial.targets.workflow.vetting import vet_case
 from fairtrial.text.binding import At
 from fairtrial.text.templates import Template, structured
 from fairtrial.text.values import as_text, is_blank
@@ -57,6 +58,7 @@ class Workflow(Target, frozen=True):
 
     reports: ClassVar[frozenset[str]] = Target.reports | {"status", "body", "jobs", "files"}
     needs_workspace: ClassVar[bool] = True
+    untrusted: ClassVar[bool] = True
     keeps_time: ClassVar[bool] = True
 
     @property
@@ -144,12 +146,14 @@ class Workflow(Target, frozen=True):
         assert call.workspace
         order, backend = self._order(call), self._backend(call)
         if flaws := self.preflight(call):
-            return failed(Cause.COMPILE_ERROR, " ".join(flaws))
+            return Evidence(body={"workflow": order.definition.text}, fault=Fault(Cause.COMPILE_ERROR, " ".join(flaws)))
         if absent := order.definition.secrets - {name.upper() for name in (*order.secrets, *self.unset_secrets)}:
             advice = "List it in `canaries`, or in `unset_secrets` if it is meant to be absent"
             return failed(
                 Cause.NOT_CONFIGURED, f"the workflow reads the secret {min(absent)}, which is not set. {advice}"
             )
+        if refusal := await call.site.aside(lambda: credential_in_workspace(call)):
+            return failed(Cause.NOT_CONFIGURED, refusal)
         Path(call.workspace.clear(f"{backend.folder}/{FILE_NAME}")).write_bytes(order.definition.text.encode())
         artifacts: list[Artifact] = []
         try:

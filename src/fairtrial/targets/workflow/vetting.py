@@ -1,25 +1,16 @@
-"""Rejects a workflow case that could pass without showing anything, or that would hand over a real credential."""
+"""Rejects a workflow case that could pass without showing anything."""
 
-import os
 import re
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
 from fairtrial.errors import Unusable, suggest
 from fairtrial.records.statuses import STATUSES, SUCCESS
 from fairtrial.records.trials import Case
-from fairtrial.targets.base import Call
 from fairtrial.targets.demands import Demand
-from fairtrial.targets.workflow.backend import Order
 from fairtrial.targets.workflow.definition import as_list
-from fairtrial.text.fingerprint import NEVER_COPIED
-from fairtrial.text.masking import key_shape
 from fairtrial.text.values import as_text
 
 ARTIFACTS = "artifacts"
 _COMPARED = re.compile(r"""status\s*[=!]=\s*['`"]+([^'`"]*)""")
-_SHELL_VARIABLE = re.compile(r"\$\w+")
 
 
 def vet_case(case: Case, demands: list[Demand]) -> None:
@@ -75,50 +66,3 @@ def _require_artifacts(demand: Demand) -> None:
                 f"a check reads `{path}`, but a run's only files are its artifacts, under {ARTIFACTS}/NAME/. "
                 "Upload the file as one, or have a step print it"
             )
-
-
-def refuse_credentials(order: Order, call: Call) -> None:
-    given = {"the workflow": order.definition.text, "`comment`": order.comment, "`inputs`": as_text(order.inputs)}
-    given |= {f"the variable `{name}`": value for name, value in order.variables.items()}
-    for name, source in (call.files or {}).items():
-        if isinstance(source, Path):
-            if found := call.site.shared((refuse_credentials, source), lambda path=source: _credential_in(path)):  # type: ignore[misc]
-                raise _refusal(f"`{name}/{found[0]}`" if source.is_dir() else f"`{name}`", found[1])
-        elif isinstance(source, str):
-            given[f"`{name}`"] = source
-    real = call.site.secrets | call.site.keys
-    for where, text in given.items():
-        if kind := _shape(text) or next((f"the secret {name}" for name in real if _holds(text, real[name])), None):
-            raise _refusal(where, kind)
-
-
-def _holds(text: str, secret: str) -> bool:
-    """While cases are inspected, a secret's value is `<NAME>`. A short real one would turn up by chance."""
-    return secret in text and (len(secret) >= 8 or secret.startswith("<"))
-
-
-def _shape(text: str) -> str | None:
-    # In `https://user:$TOKEN@host` the password is a variable's name.
-    return key_shape(_SHELL_VARIABLE.sub("", text))
-
-
-def _credential_in(source: Path) -> Any:
-    for path in _files(source):
-        if kind := _shape(path.read_bytes().decode(errors="replace")):
-            return os.path.relpath(path, source), kind
-    return None
-
-
-def _files(source: Path) -> Iterator[Path]:
-    if source.is_file():
-        yield source
-    for folder, folders, names in os.walk(source):
-        folders[:] = [name for name in folders if name not in NEVER_COPIED]
-        yield from (path for name in names if (path := Path(folder, name)).is_file() and not path.is_symlink())
-
-
-def _refusal(where: str, kind: str) -> Unusable:
-    return Unusable(
-        f"{where} holds what looks like a real credential ({kind}). "
-        "Workflows get only canaries: list a name in `canaries`, and read it as ${{ secrets.NAME }}"
-    )
