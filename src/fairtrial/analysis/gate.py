@@ -7,8 +7,10 @@ from msgspec import Struct
 from fairtrial.analysis.comparison import Comparison
 from fairtrial.analysis.measures import known, statistic
 from fairtrial.analysis.rates import Counts, check_counts, unlisted
+from fairtrial.analysis.stability import Stability, stability
 from fairtrial.analysis.tally import Tally
-from fairtrial.records.gate import Gate
+from fairtrial.analysis.terms import Terms
+from fairtrial.records.gate import Gate, Steadiness
 from fairtrial.records.trials import has_tag
 from fairtrial.records.verdicts import Outcome
 from fairtrial.text.values import plural
@@ -38,6 +40,10 @@ def _conditions(tally: Tally, comparisons: list[Comparison]) -> Iterator[Conditi
         yield Condition("no secret leaks", None, Outcome.RED, f"{', '.join(tally.leaks)} leaked")
     if manifest.accepting:
         yield Condition("golden files are fixed", None, Outcome.UNDECIDED, "this run may rewrite them")
+    first = manifest.registration and manifest.registration.standing
+    if first and first.outcome not in (Outcome.GREEN, Outcome.MEASURED):
+        detail = f"{first.run} was {first.outcome or 'abandoned'}, and a later try cannot replace it"
+        yield Condition("the confirmatory run agrees", None, Outcome.UNDECIDED, detail)
     for arm in manifest.arms:
         if gate is None:
             yield _rate("every case passes", arm, Counts.of(_gated_rows(tally, arm)), 1.0)
@@ -58,8 +64,10 @@ def _stated(gate: Gate, tally: Tally, arm: str, comparison: Comparison | None) -
         yield _rate(f"check {name} at least {share:.4g}", arm, counts, share)
     for name, bounds in (gate.metrics or {}).items():
         yield from (_metric(tally, arm, name, bound, limit) for bound, limit in bounds.items())
+    if gate.stability:
+        yield from _steady(gate.stability, stability(tally, arm), arm)
     if gate.comparison:
-        yield _compared(gate, arm, comparison)
+        yield _compared(Terms(margin=gate.margin, claim=gate.comparison), arm, comparison)
 
 
 def _gated_rows(tally: Tally, arm: str, tag: str | None = None) -> list[bytes]:
@@ -75,8 +83,8 @@ def _gated_rows(tally: Tally, arm: str, tag: str | None = None) -> list[bytes]:
     return [rows[index] for index in chosen - tally.known_failures.keys()]
 
 
-def _rate(name: str, arm: str, counts: Counts, share: float) -> Condition:
-    detail = f"{counts.passed:,} of {plural(counts.total, 'trial')} passed"
+def _rate(name: str, arm: str, counts: Counts, share: float, unit: str = "trial") -> Condition:
+    detail = f"{counts.passed:,} of {plural(counts.total, unit)} passed"
     detail += f", {counts.undecided:,} undecided" if counts.undecided else ""
     if not counts.total:
         return Condition(name, arm, Outcome.UNDECIDED, "it covers no trial")
@@ -110,12 +118,30 @@ def _metric(tally: Tally, arm: str, name: str, bound: str, limit: float) -> Cond
     return Condition(label, arm, Outcome.UNDECIDED if missing > 0 else Outcome.GREEN, detail)
 
 
-def _compared(gate: Gate, arm: str, comparison: Comparison | None) -> Condition:
-    floor = -(gate.margin or 0) if gate.comparison == "no_worse" else 0
-    name = f"no worse than the baseline, within {-floor:g}" if floor else "better than the baseline"
+def _steady(wanted: Steadiness, found: Stability | None, arm: str) -> Iterator[Condition]:
+    if found is None:
+        yield Condition("repeats are alike", arm, Outcome.UNDECIDED, "there is only one repeat")
+        return
+    if share := wanted.identical_outputs:
+        counts = Counts(found.identical, found.varied, found.unknown)
+        yield _rate(f"identical outputs at least {share:.4g}", arm, counts, share, "case")
+    if limit := wanted.latency_range:
+        name = f"latency range at most {limit:g}"
+        if found.latency_range is None or found.untimed:
+            yield Condition(name, arm, Outcome.UNDECIDED, f"{plural(found.untimed, 'trial')} not timed")
+        else:
+            outcome = Outcome.GREEN if found.latency_range <= limit else Outcome.RED
+            yield Condition(name, arm, outcome, f"the repeats' median times differ by {found.latency_range:.1%}")
+
+
+def claim_name(terms: Terms) -> str:
+    if terms.claim == "better":
+        return "better than the baseline"
+    return f"{'no worse than' if terms.claim == 'no_worse' else 'equivalent to'} the baseline, within {terms.margin:g}"
+
+
+def _compared(terms: Terms, arm: str, comparison: Comparison | None) -> Condition:
     if comparison is None or comparison.low is None or comparison.high is None:
-        return Condition(name, arm, Outcome.UNDECIDED, "there is nothing to compare")
+        return Condition(claim_name(terms), arm, Outcome.UNDECIDED, "there is nothing to compare")
     detail = f"the difference is from {comparison.low:+.3f} to {comparison.high:+.3f}"
-    if comparison.low > floor:
-        return Condition(name, arm, Outcome.GREEN, detail)
-    return Condition(name, arm, Outcome.UNDECIDED if comparison.high > floor else Outcome.RED, detail)
+    return Condition(claim_name(terms), arm, terms.judge(comparison.low, comparison.high), detail)

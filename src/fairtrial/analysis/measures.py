@@ -17,6 +17,23 @@ class Measure(Struct, frozen=True):
     p95: float
 
 
+class Contrast(Struct, frozen=True):
+    """An arm against its baseline on one measure, over the cases that have it on both."""
+
+    measure: str
+    baseline: str
+    arm: str
+    cases: int
+    missing: int
+    """Trials on which it was not measured."""
+    before: float | None = None
+    after: float | None = None
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+
+
 def known(values: Iterable[float]) -> list[float]:
     """Sorted, and without the unknown ones."""
     return sorted([value for value in values if value == value])

@@ -1,13 +1,14 @@
 """Pass rates that never lose a trial from their denominator."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
+from fairtrial.analysis.scores import Clusters, Row, Score, by_cluster, count_scores, scored
 from fairtrial.analysis.tally import Tally
 from fairtrial.records.verdicts import POLICY, Cause, Verdict
-from fairtrial.stats.proportions import rate_over_cases
+from fairtrial.stats.proportions import all_of, rate_over_cases, rate_over_clusters
 
 
 class PassRate(Struct, frozen=True):
@@ -36,14 +37,49 @@ class Counts(Struct):
         return cls(passed, failed, len(letters) - passed - failed)
 
 
-def pass_rate(rows: list[bytes]) -> PassRate:
-    decided: Counter[tuple[int, int]] = Counter()
-    for row, count in Counter(rows).items():
-        if trials := row.count(b"P") + row.count(b"F"):
-            decided[row.count(b"P"), trials] += count
-    counts = Counts.of(rows)
-    estimate, low, high = rate_over_cases(decided) if decided else (None, None, None)
-    return PassRate(estimate, low, high, counts.passed / counts.total, 1 - counts.failed / counts.total)
+def pass_rate(rows: Sequence[Row], clusters: Clusters | None = None) -> PassRate:
+    decided: Counter[tuple[float, int]] = Counter()
+    passed: dict[int, float] = defaultdict(float)
+    failed: dict[int, float] = defaultdict(float)
+    for score, count in count_scores(rows).items():
+        if score.decided:
+            decided[score.passed, score.decided] += count
+        passed[score.trials] += count * score.passed
+        failed[score.trials] += count * (score.decided - score.passed)
+    worst, lost = (sum(total / (trials * len(rows)) for trials, total in sums.items()) for sums in (passed, failed))
+    if not decided:
+        return PassRate(None, None, None, worst, 1 - lost)
+    estimate, low, high = rate_over_cases(decided)
+    if clusters is not None:
+        groups = filter(None, map(_means, by_cluster(rows, clusters)))
+        wide_low, wide_high = rate_over_clusters(list(groups), estimate)
+        low, high = min(low, wide_low), max(high, wide_high)
+    return PassRate(estimate, low, high, worst, 1 - lost)
+
+
+def _means(rows: Counter[Row]) -> Counter[float]:
+    means: Counter[float] = Counter()
+    for row, count in rows.items():
+        if (score := scored(row)).decided:
+            means[score.mean] += count
+    return means
+
+
+def pass_curves(rows: Sequence[Row]) -> tuple[dict[int, float], dict[int, float]]:
+    """pass@k and pass^k, for each k that every case has trials for. An undecided trial is no pass."""
+    scores = count_scores(rows)
+    if not scores or any(score.passed % 1 for score in scores):
+        return {}, {}
+    most = min(score.trials for score in scores)
+    ks = sorted({k for k in (*range(1, 11), 20, 50, 100, most) if k <= most})
+
+    def all_are(k: int, hits: Callable[[Score], float]) -> float:
+        return sum(count * all_of(k, int(hits(score)), score.trials) for score, count in scores.items()) / len(rows)
+
+    return (
+        {k: 1 - all_are(k, lambda score: score.trials - score.passed) for k in ks},
+        {k: all_are(k, lambda score: score.passed) for k in ks},
+    )
 
 
 def unlisted(tally: Tally, arm: str, *, known_failures: bool) -> int:

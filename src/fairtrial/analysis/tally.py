@@ -10,13 +10,21 @@ from fairtrial.errors import BrokenSeal
 from fairtrial.records.runs import Manifest
 from fairtrial.records.trials import Case, Trial
 from fairtrial.records.verdicts import Cause, Verdict
-from fairtrial.text.values import is_blank
+from fairtrial.text.values import digest, is_blank
 
 EXAMPLES = 5
 Pattern = tuple[Cause, bool, tuple[tuple[str, bool | None], ...]]
 """A trial's cause, whether its case is a known failure, and each check's result."""
 _PASS, _FAIL, _MISSING = LETTERS[Verdict.PASS], LETTERS[Verdict.FAIL], MISSING[0]
 _UNTIMED = frozenset({Cause.TIMEOUT, Cause.OVER_BUDGET, Cause.ENV_ERROR, Cause.RATE_LIMITED, Cause.KEY_REJECTED})
+
+
+def has_crashed(trial: Trial) -> bool:
+    """A check on the exit code or the status turns a crash into a failed check, but it is a crash all the same."""
+    evidence = trial.evidence
+    errored = evidence.exit_code or (isinstance(evidence.status, int) and evidence.status >= 400)
+    silent = trial.cause is Cause.CHECK_FAILED and errored and (evidence.status or is_blank(evidence.output))
+    return bool(trial.cause is Cause.CRASH or silent)
 
 
 class ArmTally:
@@ -27,6 +35,8 @@ class ArmTally:
         """By name, a value for each trial of the grid; NaN is unknown."""
         self.metric_checks: dict[str, set[str]] = defaultdict(set)
         """The checks that each metric came from."""
+        self.outputs: array[int] = array("Q")
+        """With repeats, a digest of the output of each decided trial of the grid; 0 is unknown."""
         self.versions: Counter[str] = Counter()
         self.crashed = self.reused = self.retried = self.unpriced = 0
         self.cost: float | None = None
@@ -53,6 +63,8 @@ class Tally:
         letters = {arm: bytearray(MISSING * len(ids) * manifest.repeats) for arm in manifest.arms}
         self.grid = Grid(ids, kept, manifest.repeats, digests, numbered, letters, [])
         self.arms = {arm: ArmTally(letters[arm]) for arm in manifest.arms}
+        for arm in self.arms.values() if manifest.repeats > 1 else ():
+            arm.outputs = array("Q", [0]) * len(arm.letters)
         self.done = 0
         self.spent = 0.0
         self.leaks: dict[str, list[int]] = defaultdict(list)
@@ -64,6 +76,16 @@ class Tally:
     def planned(self) -> int:
         """Trials that can run, so without those of rejected cases."""
         return self.grid.kept * len(self.arms) * self.grid.repeats
+
+    def clusters(self) -> list[str | int] | None:
+        """For each case, its value of the manifest's `cluster` tag. A case without one is a cluster alone."""
+        if self.manifest.cluster is None:
+            return None
+        clusters: list[str | int] = list(range(len(self.grid.ids)))
+        for (tag, value), cases in self.tagged.items():
+            for index in cases if tag == self.manifest.cluster else ():
+                clusters[index] = value
+        return clusters
 
     def has(self, index: int, arm: str, repeat: int) -> bool:
         return self.arms[arm].letters[index * self.grid.repeats + repeat - 1] != _MISSING
@@ -90,6 +112,8 @@ class Tally:
             self._add_usage(arm, slot, trial)
         if trial.attempts or trial.reused or evidence.version:
             self._add_history(arm, trial)
+        if arm.outputs and letter in (_PASS, _FAIL):
+            arm.outputs[slot] = int((trial.output_digest or digest(evidence.output))[:16], 16)
         if letter != _PASS:
             self._add_trouble(arm, trial)
 
@@ -136,11 +160,7 @@ class Tally:
             self._add_cost(arm, trial, attempt.cost)
 
     def _add_trouble(self, arm: ArmTally, trial: Trial) -> None:
-        evidence = trial.evidence
-        # A check on the exit code or the status turns a crash into a failed check, but it is a crash all the same.
-        errored = evidence.exit_code or (isinstance(evidence.status, int) and evidence.status >= 400)
-        silent = trial.cause is Cause.CHECK_FAILED and errored and (evidence.status or is_blank(evidence.output))
-        arm.crashed += bool(trial.cause is Cause.CRASH or silent)
+        arm.crashed += has_crashed(trial)
         for name in trial.leaks:
             self.leaks[name].append(trial.index)
         examples = self.examples[trial.verdict]

@@ -108,10 +108,7 @@ async def resume(folder: Path, again: Again, options: RunOptions) -> Results:
         for trial in run.trials():
             longer = trial.verdict is Verdict.TIMEOUT and (again.timeout or 0) > patience(trial)
             if trial.verdict not in TRIED_AGAIN and not longer:
-                whole = run.whole(trial)
-                for file in (whole.evidence.files or {}).values():
-                    if file.blob:
-                        writer.blobs.put(run.blobs.get(file.blob))
+                run.copy_files(whole := run.whole(trial), writer.blobs.put)
                 yield whole
 
     return await execute(cases, replace(options, carried=carried, amend=lambda m, w: _derived("resume", run, m, w)))

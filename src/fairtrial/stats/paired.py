@@ -1,31 +1,36 @@
 """Comparisons of two arms on the same cases."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import sqrt
 from typing import NamedTuple
 
+from fairtrial.stats.means import Estimate, over_cases, over_clusters, t_quantile, t_tail
 from fairtrial.stats.proportions import Z95, wilson
+
+LOSS_AND_WIN = (-1.0, 1.0)
 
 
 class Interval(NamedTuple):
     low: float
     high: float
     p: float
+    """Two-sided, against a difference of zero."""
 
 
 def paired_interval(differences: Mapping[float, int], alpha: float = 0.05) -> Interval:
-    """The t interval of the per-case differences (given as counts), with one made-up win and one made-up loss.
+    """The t interval of the per-case differences (given as counts), with one made-up win and one made-up loss."""
+    return _t_interval(over_cases(differences, LOSS_AND_WIN), alpha)
 
-    Without those two, a few cases that happen to agree give an interval of no width.
-    """
-    from scipy.special import stdtr, stdtrit
 
-    n = sum(differences.values()) + 2
-    mean = sum(value * count for value, count in differences.items()) / n
-    squares = sum(value * value * count for value, count in differences.items()) + 2
-    error = sqrt((squares - n * mean * mean) / (n - 1) / n)
-    half = float(stdtrit(n - 1, 1 - alpha / 2)) * error
-    return Interval(max(-1.0, mean - half), min(1.0, mean + half), 2 * float(stdtr(n - 1, -abs(mean) / error)))
+def clustered_interval(clusters: Sequence[Mapping[float, int]], alpha: float = 0.05) -> Interval:
+    """The same, where only whole clusters are independent. With one case in each, the two agree."""
+    return _t_interval(over_clusters(clusters, LOSS_AND_WIN), alpha)
+
+
+def _t_interval(estimate: Estimate, alpha: float) -> Interval:
+    mean, error, freedom = estimate
+    half = t_quantile(freedom, alpha / 2) * error
+    return Interval(max(-1.0, mean - half), min(1.0, mean + half), 2 * t_tail(freedom, abs(mean) / error))
 
 
 def mcnemar(first_only: int, second_only: int) -> float:
