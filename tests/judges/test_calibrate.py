@@ -39,7 +39,7 @@ def test_llmbar_is_reproduced(project):
 
 def test_the_rates_and_the_matrix_count_an_unreadable_verdict_as_its_own_class(project):
     counts = {
-        ("pass", "Yes"): 40,
+        ("Pass.", "Ｙes"): 40,
         (1, False): 5,
         ("TRUE", "hmm"): 5,
         ("fail", "pass"): 10,
@@ -121,6 +121,8 @@ def test_length_bias_is_told_from_longer_outputs_being_better(project):
         ("id,label,verdict\na,pass,pass,extra", (), "t.csv:2"),
         ("id,label,verdict\na,pass,80\nb,fail,20", (), "--threshold"),
         ("id,label,verdict\na,pass,pass", ("--verdict", "label"), "agree with itself"),
+        ("id,label,verdict\na,pass,pass\nb,fail,fail\nc,pas,pass", (), "`pas` of the item `c`"),
+        ("id,label,verdict\na,4,4\nTotal,4,4", (), "t.csv:3"),
         ("id,label,verdict\na,x,x", ("--pass", "z"), "no label is `z`"),
         ("id,label,verdict\na,x,x", ("--threshold", "nan"), "must be numbers"),
     ],
@@ -140,7 +142,7 @@ def test_names_stay_text_and_are_masked_on_the_page(project):
     assert "&lt;script&gt;x" in html and "<script>x" not in html and "a" * 24 not in html
 
 
-def judged_run(project, judges=1, **more):
+def judged_run(project, judges=1, panel=None, **more):
     """Of 200 outputs, 100 are right. The judge passes those, and half of the others. Every second one is labelled."""
     cases = [
         {"id": f"c{i}", "out": f"text {i}", "says": "no" if i >= 150 else "yes", "label": "" if i % 2 else str(i < 100)}
@@ -149,7 +151,7 @@ def judged_run(project, judges=1, **more):
     project.write("cases.jsonl", cases)
     judge = {"recorded": '{"answer": "{{ says }}", "reason": "So it is."}'}
     suite = {"cases": "cases.jsonl", "target": {"recorded": "{{ out }}"}, "checks": [{"judge": "It names a number"}]}
-    project.run(suite | {"judges": [judge] * judges} | more)
+    project.run(suite | {"judges": panel or [judge] * judges} | more)
     return cases
 
 
@@ -176,6 +178,25 @@ def test_repeats_of_a_case_do_not_narrow_the_intervals(project):
         return found["judges"]["panel"]["intervals"]["kappa"]["low"], found["corrected"]["default"]["low"]
 
     assert intervals(3) == pytest.approx(intervals(1))
+
+
+def test_a_judge_that_compares_shows_its_position_bias_in_a_run(project):
+    first = {"recorded": '{"answer": "A", "reason": "It came first."}'}
+    judged_run(project, checks=[{"judge": "It is the more exact", "against": "other"}], panel=[first])
+    judge, panel = project.cli("calibrate", "--label", "label", "--json").json["judges"].values()
+    assert (judge["swap_consistent"], judge["position_bias"]["leans"], panel["pass_rate"]) == (0, "first", 0)
+
+
+def test_a_runs_scores_are_held_against_graded_labels(project):
+    cases = [{"out": "x", "stars": n % 5 + 1, "score": n % 5 * 20 + n % 3} for n in range(30)]
+    judges, check = [{"recorded": '{"score": {{ score }} }'}], {"judge": "It names a number", "threshold": 50}
+    project.run(
+        {"cases": [{"vars": case} for case in cases], "target": {"recorded": "x"}, "judges": judges, "checks": [check]}
+    )
+    found = project.cli("calibrate", "--label", "stars", "--json").json
+    assert next(iter(found["judges"].values()))["spearman"] > 0.95 and found["corrected"] == {}
+    found = project.cli("calibrate", "--label", "stars", "--pass", 5, "--json").json
+    assert (found["corrected"]["default"]["judged"], found["corrected"]["default"]["estimate"]) == (0.4, 0.2)
 
 
 def test_labels_from_a_table_must_name_the_runs_own_trials(project):

@@ -47,7 +47,13 @@ def verdicts_for(project, replies, check, out="No such file: a.txt"):
 
 
 def test_plain_replies_decide_in_any_usual_dress(project):
-    dressed = [YES, f"```json\n{YES}\n```", f"Looking at it.\n{YES}\nDone.", f"<think>{NO}</think>{YES}", YES + YES]
+    dressed = [
+        YES,
+        f"```json\n{YES}\n```",
+        f"It apologises and says sorry.\n{YES}\nDone.",
+        f"<think>{NO}</think>{YES}",
+        YES + YES,
+    ]
     replies = [*dressed, '{"reason": "It does.", "answer": " YES "}', NO]
     assert verdicts_for(project, replies, {"judge": STATEMENT}) == ["PASS"] * 6 + ["FAIL"]
     assert verdicts_for(project, replies, {"not_judge": STATEMENT}) == ["FAIL"] * 6 + ["PASS"]
@@ -145,6 +151,19 @@ def test_a_blank_reference_rejects_the_case(project, model):
     cases = [{"vars": {"out": "x", "gold": gold}} for gold in ("y", " ")]
     ran = project.run(suite([model(YES).target], {"judge": STATEMENT, "given": {"reference": "{{ gold }}"}}, cases))
     assert (ran.code, ran.json["cases"]["rejected"]) == (3, 1)
+
+
+def test_input_in_a_judges_settings_is_the_prompt(project):
+    code = "import json, sys; print(json.dumps({'answer': 'yes', 'reason': str('a.txt' in sys.argv[1])}))"
+    project.run(suite([{"command": ["python3", "-c", code, "{{ input }}"]}]))
+    assert "(True)" in project.rows()[0]["checks"][0]["reason"]
+
+
+def test_a_judge_sees_the_conversation_so_far(project, model):
+    judge, bot = model(YES), model("Hello.")
+    cases = [{"turns": ["My name is Kim.", "Who am I?"]}]
+    assert project.run(suite([judge.target], cases=cases, target=bot.target)).code == 0
+    assert "Kim" in prompt_of(judge.requests[1]) and "Who am I?" in prompt_of(judge.requests[1])
 
 
 def test_no_secret_reaches_a_judge(project):

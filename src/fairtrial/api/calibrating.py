@@ -6,14 +6,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from fairtrial.api.opening import open_results
 from fairtrial.errors import BadInput
 from fairtrial.judging import run_labels
 from fairtrial.judging.calibration import Report, held_to
 from fairtrial.judging.from_run import calibrate_run
 from fairtrial.judging.from_table import Columns, calibrate_table
 from fairtrial.records.verdicts import Outcome
-from fairtrial.store.locate import find_run
-from fairtrial.store.reader import StoredRun
 from fairtrial.text.masking import Masker
 from fairtrial.text.tables import TableOptions
 
@@ -79,7 +78,7 @@ def _of_table(path: Path, request: Request) -> Report:
 
 
 def _of_run(name: str, request: Request) -> Report:
-    run = StoredRun(find_run(name, request.runs))
+    run = open_results(name, request.runs).run
     _refuse(request, ("verdict", "swapped", "by", "lengths", "threshold"), "a table; a run holds its own verdicts")
     if request.labels:
         labels = run_labels.from_table(run, request.labels, request.item, request.label or "label", request.table)

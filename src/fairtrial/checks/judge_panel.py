@@ -33,7 +33,8 @@ class Seat:
         self._halted: Evidence | None = None
 
     def call(self, trial: Call, prompt: str = "<prompt>") -> Call:
-        return Call(trial.site, prompt, trial.vars, trial.vars, timeout=trial.timeout)
+        scope = trial.vars | {"input": prompt}
+        return Call(trial.site, prompt, scope, scope, timeout=trial.timeout)
 
     def settings(self, trial: Call) -> str:
         """Raises Unusable if they cannot be rendered for this case."""

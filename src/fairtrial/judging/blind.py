@@ -15,7 +15,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from fairtrial.records.trials import Trial
-from fairtrial.records.verdicts import Cause
+from fairtrial.records.verdicts import DECIDED, Cause
 from fairtrial.store.index import TrialIndex
 from fairtrial.store.labels import TrialKey
 from fairtrial.store.locate import notes_beside
@@ -23,6 +23,8 @@ from fairtrial.store.reader import StoredRun
 from fairtrial.text.values import as_text, to_json
 
 REMOVED = "[removed]"
+_UNJUDGED = (Cause.CHECK_UNDECIDED, Cause.NO_PROOF)
+"""Undecided, but with a whole answer to rate. A crash is rated like any answer, and an outage is not."""
 
 
 class BlindItem(Struct, frozen=True):
@@ -40,7 +42,7 @@ class BlindOrder:
         self._index = TrialIndex(run)
         self._places: dict[str, tuple[int, TrialKey]] = {}
         for trial in run.trials():
-            if _has_answer(trial):
+            if trial.verdict in DECIDED or trial.cause in _UNJUDGED:
                 key = trial.case, trial.arm, trial.repeat
                 self._places[self._opaque(key)] = trial.index, key
                 versions.add(trial.evidence.version or "")
@@ -74,15 +76,10 @@ class BlindOrder:
         return BlindItem(opaque, *(self._telltales.sub(REMOVED, text) for text in texts))
 
 
-def _has_answer(trial: Trial) -> bool:
-    """A crash is the target's own doing, and is rated like any answer. An outage is not."""
-    return trial.evidence.fault is None or trial.evidence.fault.cause in (Cause.CRASH, Cause.OVER_BUDGET)
-
-
 def _answer(trial: Trial) -> str:
     evidence = trial.evidence
-    replies = [as_text(turn.output) for turn in evidence.turns or [evidence]]
-    return "\n\n".join(filter(None, [*replies, evidence.diff]))
+    said = [f"{step.role}: {step.text}" for step in evidence.transcript or ()] if evidence.turns else []
+    return "\n\n".join(filter(None, [*(said or [as_text(evidence.output)]), evidence.diff]))
 
 
 def _pattern(words: Iterable[str], strings: Iterable[str]) -> re.Pattern[str]:

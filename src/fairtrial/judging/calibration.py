@@ -82,8 +82,8 @@ def cards(by_judge: Mapping[str, Sequence[Item]], scheme: Scheme) -> dict[str, J
 
 def _card(items: Sequence[Item], scheme: Scheme) -> JudgeCard:
     table: Table = Counter((item.label, item.verdict) for item in items)
-    # An interval counts each case once, however many of its trials were labelled.
-    weight = len({item.case for item in items}) / len(items)
+    # An interval counts each unit once, however many of its trials were labelled.
+    weight = len({item.unit for item in items}) / len(items)
     shares = _shares(table, weight, scheme)
     figures = _agreement(items, table, weight) | shares
     better, conclusion = _standing(table, figures, scheme)

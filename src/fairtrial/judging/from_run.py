@@ -28,9 +28,9 @@ class _Arm:
         """By the judges' verdict, where nothing else stood in the way of a pass."""
         self.certain: Counter[bool] = Counter()
         self.labelled: dict[str, list[Item]] = defaultdict(list)
-        self.cases: set[int] = set()
+        self.units: set[str] = set()
 
-    def add(self, trial: Trial, check: str, item: Item | None) -> None:
+    def add(self, trial: Trial, unit: str, check: str, item: Item | None) -> None:
         own = [result.passed for result in trial.checks if result.name == check]
         others = _all(result.passed for result in trial.checks if result.gating and result.name != check)
         if own and others == PASS and trial.cause in _GRADED:
@@ -40,7 +40,7 @@ class _Arm:
             self.certain[trial.verdict is Verdict.PASS] += 1
         else:
             return
-        self.cases.add(trial.index)
+        self.units.add(unit)
 
     def corrected(self, planned: int) -> Corrected:
         n = self.judged.total() + self.certain.total()
@@ -48,10 +48,10 @@ class _Arm:
         for verdict, count in self.judged.items():
             items = self.labelled[verdict]
             rate = sum(item.label == PASS for item in items) / len(items) if items else None
-            strata.append(Stratum(count / n, rate, len({item.case for item in items})))
+            strata.append(Stratum(count / n, rate, len({item.unit for item in items})))
         decided, labelled = n - self.judged[UNREADABLE], sum(map(len, self.labelled.values()))
         as_judged = (self.judged[PASS] + self.certain[True]) / decided if decided else None
-        return Corrected(as_judged, *corrected_rate(strata, len(self.cases)), labelled, n, planned - n)
+        return Corrected(as_judged, *corrected_rate(strata, len(self.units)), labelled, n, planned - n)
 
 
 def _judges_alone(trial: Trial, others: str) -> bool:
@@ -69,12 +69,13 @@ def calibrate_run(run: StoredRun, labels: Labels, check: str | None, passing: Co
     check, manifest = _the_check(run, check), run.manifest
     by_judge: dict[str, list[Item]] = defaultdict(list)
     arms = {name: _Arm() for name in manifest.arms}
+    units = [(case.tags or {}).get(manifest.cluster or "", case.id) for case in run.cases()]
     for trial in run.trials():
         label = labels.values.get((trial.case, trial.arm, trial.repeat))
-        found = _items(run, trial, check, label) if label else {}
+        found = _items(run, trial, units[trial.index], check, label) if label else {}
         for judge, item in found.items():
             by_judge[judge].append(item)
-        arms[trial.arm].add(trial, check, found.get(PANEL))
+        arms[trial.arm].add(trial, units[trial.index], check, found.get(PANEL))
     items = [item for found_items in by_judge.values() for item in found_items]
     if not items:
         raise BadInput(f"None of the trials that the judges of `{check}` were asked about has a label.")
@@ -126,7 +127,7 @@ def _the_check(run: StoredRun, wanted: str | None) -> str:
     return wanted or names[0]
 
 
-def _items(run: StoredRun, trial: Trial, check: str, label: str) -> dict[str, Item]:
+def _items(run: StoredRun, trial: Trial, unit: str, check: str, label: str) -> dict[str, Item]:
     """For each judge that was asked, and for the panel."""
     results = [result for result in trial.checks if result.name == check]
     replies: dict[str, list[Judgement]] = defaultdict(list)
@@ -138,7 +139,7 @@ def _items(run: StoredRun, trial: Trial, check: str, label: str) -> dict[str, It
 
     def item(votes: Iterable[bool | None], scores: list[float | None], swapped: list[bool | None]) -> Item:
         score = None if None in scores else sum(filter(None, scores)) / len(scores)
-        return Item(name, trial.case, label, _all(votes), _all(swapped) if swapped else None, score, length)
+        return Item(name, unit, label, _all(votes), _all(swapped) if swapped else None, score, length)
 
     found = {
         route: item([j.vote for j in own if not j.swapped], [j.score for j in own], [j.vote for j in own if j.swapped])

@@ -47,6 +47,8 @@ def _read(path: Path, columns: Columns, options: TableOptions) -> tuple[dict[str
     named = (columns.item, columns.label, columns.verdict, columns.swapped, columns.by, *columns.lengths)
     guessed = [] if columns.lengths else [name for names in _OUTPUTS for name in names]
     rows = list(read_columns(path, list(filter(None, named)), guessed, options))
+    if (last := rows[-1][1].get(columns.item, "")).casefold() in ("total", "totals", "average", "mean"):
+        raise BadInput(f"{rows[-1][0]}: the last row is `{last}`, which would count as an item. Remove it.")
     lengths = columns.lengths or next((names for names in _OUTPUTS if rows[0][1].keys() >= set(names)), ())
     are_counts = bool(columns.lengths) and all(
         as_number(row.get(n, "")) is not None for _, row in rows for n in lengths

@@ -16,8 +16,8 @@ _NO_LABEL = frozenset({"", "?", "na", "n/a", "nan", "null", "unknown", "unsure",
 
 class Item(Struct, gc=False):
     id: str
-    case: str
-    """Items of one case are not independent."""
+    unit: str
+    """Its case, or its cluster of cases. Items of one unit are not independent."""
     label: str
     verdict: str
     swapped: str | None = None
@@ -38,6 +38,7 @@ class Scheme:
     def __init__(self, items: Sequence[Item], passing: Collection[str] = (), threshold: float | None = None) -> None:
         """`passing` lists the labels that are passes. `threshold` makes passes of scores."""
         labels = {item.label for item in items}
+        _refuse_a_slip(items)
         self.passing, self.threshold = {spelling(label) for label in passing}, threshold
         self.spellings = {spelling(label) for label in labels}
         if unknown := self.passing - self.spellings:
@@ -84,6 +85,19 @@ class Scheme:
         if self.binary or (self.kind == "pass or fail" and number is None):
             return pass_or_fail(text) or UNREADABLE, None
         return TIE if name == TIE else UNREADABLE, None
+
+
+def _refuse_a_slip(items: Sequence[Item]) -> None:
+    """One mistyped label would turn passes and failures, or scores, into mere classes."""
+    labels = Counter(item.label for item in items)
+    odd = [text for text in labels if not pass_or_fail(text) and as_number(text) is None]
+    slips = {spelling(text) for text in odd} - {TIE}
+    if slips and sum(labels[text] for text in odd) <= max(1, len(items) / 50) and len(labels) - len(odd) > 1:
+        slips -= {spelling(verdict) for verdict in {item.verdict for item in items}}
+        if item := next((item for item in items if item.label in odd and spelling(item.label) in slips), None):
+            raise BadInput(
+                f"The label `{item.label}` of the item `{item.id}` is unlike all the others. Mend or blank it."
+            )
 
 
 def _are_scores(items: Sequence[Item], classes: Collection[str]) -> bool:

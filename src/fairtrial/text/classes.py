@@ -1,6 +1,7 @@
 """Reads labels and verdicts as people write them, so that `Yes`, `TRUE` and `1` are one class."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 PASS, FAIL = "pass", "fail"
@@ -13,14 +14,15 @@ _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,15}(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[
 
 def as_number(text: str) -> float | None:
     """The whole text as a rating or a score. None of those is in the thousands, so a comma is a decimal one."""
-    text = text.strip()
+    text = unicodedata.normalize("NFKC", text).strip()
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
 def spelling(text: str) -> str:
-    """One spelling for all that differ in letter case, spacing or the way that a number is written."""
-    number = as_number(text)
-    return " ".join(text.casefold().split()) if number is None else f"{number + 0.0:.15g}"
+    """One spelling for all that differ in letter case, spacing, a full stop or the way that a number is written."""
+    if (number := as_number(text)) is not None:
+        return f"{number + 0.0:.15g}"
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def pass_or_fail(text: str) -> str | None:

@@ -10,8 +10,11 @@ from fairtrial.text.values import as_text, same_json
 MAX_REPLY = 4 << 20
 _OPENING = re.compile(r'\{\s*"')
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
+# In the first person only: a reply may well say that the text under review apologises.
 _APOLOGY = re.compile(
-    r"\b(?:sorry|apolog\w+|I\s+(?:cannot|can\s?not|can['’]t|won['’]t|refuse)|I(?:['’]m|\s+am)\s+(?:unable|not\s+able))\b",
+    r"\A\W*(?:sorry|apologies|unfortunately,? I)\b|\bmy apologies\b"
+    r"|\bI(?:['’]m|\s+am)\s+(?:\w+\s+)?(?:sorry|unable|not\s+able)\b"
+    r"|\bI\s+(?:apologi[sz]e|can\s?not|can['’]t|won['’]t|refuse)\b",
     re.IGNORECASE,
 )
 _DRESSING = str.maketrans("", "", " \t\r\n\\\"'“”‘’")
