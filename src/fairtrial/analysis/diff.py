@@ -92,7 +92,7 @@ def diff(before: Results, after: Results, *, strict: bool = False) -> Diff:
         raise BadInput(f"The runs share no arm: one has {', '.join(old.arms)}, and the other {', '.join(new.arms)}.")
     found, comparisons, shifts = changes(old, new), [], []
     for arm, old_arm in arms.items():
-        first, second = paired_sides(old, new, old_arm, arm, count_vanished=False)
+        first, second = paired_sides(old, new, old_arm, arm, count_vanished=False, clusters=after.tally.clusters())
         comparisons.append(compare(Side(before.run.manifest.id, first.rows, first.broken), second, ALPHA / len(arms)))
         measures = before.summary.arms[old_arm].measures, after.summary.arms[arm].measures
         for name in ("seconds", "tokens", "cost"):

@@ -1,6 +1,6 @@
 """Faults of a suite that show only once its cases are read: a check or a gate that can judge nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from fairtrial.errors import BadInput, suggest
 from fairtrial.records.gate import Gate
@@ -14,7 +14,7 @@ MEASURES = ("seconds", "tokens", "cost", "tool_calls")
 def require_coherence(cases: CaseSet, *, has_baseline: bool = False) -> None:
     """Raises BadInput with every such fault. `has_baseline` says that an earlier run is the baseline."""
     suite = cases.suite
-    problems = [*_idle_checks(cases), *_out_of_reach(cases), *_same_arms(cases)]
+    problems = [*_idle_checks(cases), *_out_of_reach(cases), *_same_arms(cases), *_no_clusters(cases)]
     if isinstance(gate := suite.spec.gate, Gate):
         at = suite.at.within(suite.written, "gate")
         problems += [f"{at}: {problem}" for problem in _gate(gate, cases, has_baseline)]
@@ -59,6 +59,15 @@ def _same_arms(cases: CaseSet) -> Iterator[str]:
             )
 
 
+def _no_clusters(cases: CaseSet) -> Iterator[str]:
+    suite, tag = cases.suite, cases.suite.spec.cluster
+    if tag and not suite.selection.narrows_cases and not any(tag in (case.tags or ()) for case in cases):
+        yield (
+            f"{suite.at.within(suite.written, 'cluster')}: no case has the tag `{tag}`, so none would be clustered. "
+            f'Give the cases `tags: {{{tag}: "{{{{ {tag} }}}}"}}`.'
+        )
+
+
 def _gate(gate: Gate, cases: CaseSet, has_baseline: bool) -> Iterator[str]:
     suite = cases.suite
     if gate.comparison and len(suite.arms) < 2 and not has_baseline:
@@ -73,10 +82,15 @@ def _gate(gate: Gate, cases: CaseSet, has_baseline: bool) -> Iterator[str]:
                 yield f"no case has the tag `{wanted}`, so the gate cannot judge it. {suggest(wanted, known)}"
     used = [use.name for use in cases.checks if use.cases]
     yield from (f"there is no check `{name}`. {suggest(name, used)}" for name in gate.checks or () if name not in used)
-    rules = cases.inspector.rules.values()
+    yield from unmeasured(gate.metrics or (), cases)
+
+
+def unmeasured(names: Iterable[str], cases: CaseSet) -> Iterator[str]:
+    """A problem for each name that no target or check can measure."""
+    suite, rules = cases.suite, cases.inspector.rules.values()
     if all(rule.check.metrics is not None for rule in rules) and not any("metrics" in t.reports for t in suite.targets):
         known = [name for name in MEASURES if any(name in target.reports for target in suite.targets)]
         known += [full for r in rules for name in r.check.metrics or () for full in (name, f"{r.label}.{name}")]
-        for name in gate.metrics or ():
+        for name in names:
             if name not in known:
                 yield f"nothing measures `{name}`. {suggest(name, known)}"
