@@ -6,6 +6,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from typing import IO
 
 import msgspec
 
@@ -31,7 +32,7 @@ class CaseSet:
         self.suite = suite
         self.inspector = Inspector(suite)
         self.rejected: list[Rejected] = []
-        self._spool = tempfile.TemporaryFile(buffering=1 << 14)  # noqa: SIM115
+        self._spool: IO[bytes] = tempfile.TemporaryFile(buffering=1 << 14)  # noqa: SIM115
         self._starts = array("Q", [0])
         self._labels: list[tuple[str, ...]] = []
         self._content = hashlib.sha256()

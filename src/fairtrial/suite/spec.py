@@ -1,5 +1,6 @@
 """The suite file's keys. This one definition gives the loader, the editor's schema and the reference."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct, field
@@ -194,6 +195,8 @@ class SuiteSpec(Task, frozen=True, kw_only=True):
     """A tag. Cases with the same value are not independent, and the intervals allow for that."""
     prices: dict[str, Price] = field(default_factory=dict)
     """Dollars a million tokens, by model."""
+    rubric: Path | None = None
+    """For the audit of a golden set: a table with the columns `rule`, `detectable` and `label`."""
     judges: Annotated[tuple[Target, ...], Meta(max_length=3)] = ()
     """One to three targets for `judge` checks."""
     depends: tuple[str, ...] = ()
