@@ -53,6 +53,7 @@ def test_the_rates_and_the_matrix_count_an_unreadable_verdict_as_its_own_class(p
         "fail": {"pass": 10, "fail": 40, "unreadable": 0},
     }
     assert (card["false_pass_rate"], card["precision"], card["recall"], card["pass_rate"]) == (0.2, 0.8, 0.8, 0.5)
+    assert "80 of 100 labels, and passes 20.0% of the failures" in project.cli("calibrate", "table.jsonl").out
     assert card["kappa"] == pytest.approx((0.8 - 0.475) / 0.525)
     assert [round(card["intervals"]["recall"][end], 4) for end in ("low", "high")] == [0.6696, 0.8876]
 

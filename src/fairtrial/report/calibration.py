@@ -14,16 +14,25 @@ _MOST_CARDS = 30
 
 
 def _headline(report: Report) -> str:
-    weak = [name for name, card in report.judges.items() if not card.better_than_chance]
-    if len(report.judges) == 1:
-        ((name, card),) = report.judges.items()
-        return f"The judge `{name}` {card.conclusion}. It agrees with {card.agree:,} of {plural(card.items, 'label')}."
-    if not weak:
-        return f"All {len(report.judges):,} judges are better than chance."
-    named = ", ".join(weak[:5]) + (", ..." if len(weak) > 5 else "")
-    return (
-        f"{len(weak):,} of {len(report.judges):,} judges {'are' if weak[1:] else 'is'} no better than chance: {named}."
+    judges = report.judges
+    if len(judges) == 1:
+        ((name, card),) = judges.items()
+        return f"The judge `{name}` {card.conclusion}. {_in_short(card)}."
+    if weak := [name for name, card in judges.items() if not card.better_than_chance]:
+        named = ", ".join(weak[:5]) + (", ..." if len(weak) > 5 else "")
+        return f"{len(weak):,} of {len(judges):,} judges {'are' if weak[1:] else 'is'} no better than chance: {named}."
+    # Better than chance is a low bar, so it never stands alone where a judge lets failures through.
+    worst = max(card.false_pass_rate or 0 for card in judges.values())
+    return "Every judge is better than chance" + (
+        f", but one passes {percent(worst)} of the failures." if worst else "."
     )
+
+
+def _in_short(card: JudgeCard) -> str:
+    if card.spearman is not None and card.pass_rate is None:
+        return f"Its scores follow {plural(card.items, 'label')} with a Spearman of {card.spearman:z.2f}"
+    lenient = f", and passes {percent(card.false_pass_rate)} of the failures" if card.false_pass_rate else ""
+    return f"It agrees with {card.agree:,} of {plural(card.items, 'label')}{lenient}"
 
 
 def _value(figure: Figure | None) -> str:
@@ -41,11 +50,24 @@ def _interval(figure: Figure | None) -> str:
 
 
 def _overview(report: Report) -> list[list[str]]:
-    rows = [["judge", "items", "agree", "unreadable", "kappa", "95% interval", "Spearman", "same when swapped"]]
+    rows = [
+        [
+            "judge",
+            "items",
+            "agree",
+            "unreadable",
+            "kappa",
+            "95% interval",
+            "false passes",
+            "Spearman",
+            "same if swapped",
+        ]
+    ]
     for name, card in report.judges.items():
         counts = (f"{count:,}" for count in (card.items, card.agree, card.unreadable))
-        kappa, swaps = card.intervals.get("kappa"), "" if card.swap_consistent is None else f"{card.swap_consistent:,}"
-        rows.append([name, *counts, _value(kappa), _interval(kappa), _value(card.intervals.get("spearman")), swaps])
+        kappa, *others = map(card.intervals.get, ("kappa", "false_pass_rate", "spearman"))
+        swaps = "" if card.swap_consistent is None else f"{card.swap_consistent:,}"
+        rows.append([name, *counts, _value(kappa), _interval(kappa), *map(_value, others), swaps])
     used = [column for column in zip(*rows, strict=True) if any(column[1:])]
     return [list(row) for row in zip(*used, strict=True)] if len(report.judges) > 1 else []
 
