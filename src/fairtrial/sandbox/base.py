@@ -129,9 +129,10 @@ def choose_sandbox(
         return Unconfined(settings or SandboxSettings())
     from fairtrial.sandbox.bubblewrap import Bubblewrap
     from fairtrial.sandbox.container import Container
+    from fairtrial.sandbox.hiding import Hidden
 
-    settings = settings or SandboxSettings()
-    container, bubblewrap = Container(settings, scratch), Bubblewrap(settings, hidden)
+    settings, private = settings or SandboxSettings(), Hidden(hidden)
+    container, bubblewrap = Container(settings, private, scratch), Bubblewrap(settings, private)
     if settings.kind or settings.image or settings.dockerfile or settings.engine:
         return bubblewrap if settings.kind == "bubblewrap" else container
     working = (sandbox for sandbox in (bubblewrap, container) if not sandbox.missing())

@@ -5,13 +5,14 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from fairtrial.sandbox.base import Launch, Sandbox, signalled
+from fairtrial.sandbox.hiding import Hidden, outermost
 from fairtrial.sandbox.process import Finished, clean_environment, last_line, run_process
 from fairtrial.sandbox.programs import installation, programs_in
 from fairtrial.sandbox.settings import Mount, SandboxSettings
@@ -24,7 +25,7 @@ _KERNEL = ("--proc", "/proc", "--dev", "/dev")
 class Bubblewrap(Sandbox):
     name = "bubblewrap"
 
-    def __init__(self, settings: SandboxSettings, hidden: Callable[[], Iterable[Path]]) -> None:
+    def __init__(self, settings: SandboxSettings, hidden: Hidden) -> None:
         super().__init__(settings)
         self.hidden = hidden
         self.env = clean_environment()
@@ -84,14 +85,14 @@ class Bubblewrap(Sandbox):
     def _lay_out(self, programs: frozenset[Path], named: tuple[Mount, ...]) -> list[str]:
         """Options that show these, and cover whatever in them is hidden. The deeper of two places wins."""
         certificates = [Path(value) for name, value in self.env.items() if name != "PATH" and value.startswith("/")]
-        found = _outermost({*map(Path, _SYSTEM), Path("/etc/resolv.conf").resolve(), *certificates})
-        steps = {str(path): _show(path, link=True) for path in found}
+        found = outermost({*map(Path, _SYSTEM), Path("/etc/resolv.conf").resolve(), *certificates})
+        steps = {str(path): _show(path) for path in found}
         steps |= self._covers([Mount(str(path)) for path in found if not path.is_symlink()])
-        for path in _outermost(programs):
+        for path in outermost(programs):
             # It may be installed in a folder that was just covered, such as a .venv beside the suite.
             above = next((steps[str(folder)] for folder in (path, *path.parents) if str(folder) in steps), None)
             if above is None or above[0] == "--tmpfs":
-                steps |= self._covers([Mount(str(path))]) | {str(path): _show(path, link=path.is_file())}
+                steps |= self._covers([Mount(str(path))]) | {str(path): _show(path)}
         steps |= self._covers(named)
         steps |= {
             mount.place: ["--bind" if mount.writable else "--ro-bind", mount.source, mount.place] for mount in named
@@ -99,40 +100,14 @@ class Bubblewrap(Sandbox):
         return [word for place in sorted(steps) for word in steps[place]]
 
     def _covers(self, mounts: Iterable[Mount]) -> dict[str, list[str]]:
-        covers = {}
-        for mount in mounts:
-            source = os.path.realpath(mount.source) + "/"
-            for path in self._private:
-                if path.startswith(source):
-                    place = f"{mount.place}/{path.removeprefix(source)}"
-                    covers[place] = ["--tmpfs", place] if os.path.isdir(path) else ["--ro-bind", "/dev/null", place]
-        return covers
-
-    @cached_property
-    def _private(self) -> list[str]:
-        hidden = {path.resolve() for path in _outermost(set(self.hidden()), keep_folders=True)}
-        # Root inside is root outside, to whom a file's mode is no bar.
-        return [*map(str, hidden), *(_unreadable("/etc") if os.geteuid() == 0 else ())]
+        return {
+            place: ["--tmpfs", place] if is_folder else ["--ro-bind", os.devnull, place]
+            for place, is_folder in self.hidden.within(mounts).items()
+        }
 
 
-def _show(path: Path, *, link: bool) -> list[str]:
-    if link and path.is_symlink() and (path.parent == Path("/") or os.access(path, os.X_OK)) and path.parent != path:
+def _show(path: Path) -> list[str]:
+    """A program must stay a link, since it finds its other files from where the link leads."""
+    if path.is_symlink() and (path.parent == Path("/") or (path.is_file() and os.access(path, os.X_OK))):
         return ["--symlink", os.readlink(path), str(path)]
     return ["--ro-bind", str(path), str(path)]
-
-
-def _outermost(paths: Iterable[Path], *, keep_folders: bool = False) -> list[Path]:
-    """Those that exist, without the ones that lie in another."""
-    known = set(paths)
-    return sorted(p for p in known if (known.isdisjoint(p.parents) and p.exists()) or (keep_folders and p.is_dir()))
-
-
-def _unreadable(folder: str) -> Iterator[str]:
-    for entry in os.scandir(folder):
-        if entry.is_symlink():
-            continue
-        if not entry.stat().st_mode & 0o004:
-            if entry.stat().st_size:
-                yield entry.path
-        elif entry.is_dir():
-            yield from _unreadable(entry.path)

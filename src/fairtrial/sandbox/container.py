@@ -17,6 +17,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from fairtrial.sandbox.base import INSIDE, Launch, Sandbox, View, signalled
+from fairtrial.sandbox.hiding import Hidden
 from fairtrial.sandbox.process import Finished, last_line, run_process
 from fairtrial.sandbox.settings import Mount, SandboxSettings
 from fairtrial.sandbox.workspace import Workspace
@@ -48,9 +49,9 @@ class Container(Sandbox):
     name = "container"
     shares_programs = False
 
-    def __init__(self, settings: SandboxSettings, scratch: Callable[[], str]) -> None:
+    def __init__(self, settings: SandboxSettings, hidden: Hidden, scratch: Callable[[], str]) -> None:
         super().__init__(settings)
-        self.scratch = scratch
+        self.hidden, self.scratch = hidden, scratch
         self.image = settings.image or ""
         self.workdir = settings.workdir
         self.host = "127.0.0.1" if sys.platform == "linux" else "host.docker.internal"
@@ -162,20 +163,26 @@ class Container(Sandbox):
             raise OSError(errno.ENOENT, f"the container did not start{last_line(warnings)}")
         return replace(done, exit_code=signalled(done.exit_code), stderr=stderr)
 
+    @cached_property
+    def _covers(self) -> list[Mount]:
+        os.mkdir(nothing := self.scratch())
+        places = self.hidden.within(self.settings.mounts)
+        return [Mount(nothing if is_folder else os.devnull, place) for place, is_folder in places.items()]
+
     def _options(self, launch: Launch, variables: str) -> list[str]:
         place, view = launch.workspace, self.view(launch.workspace)
         own = [
             Mount(source, target, True)
             for source, target in zip((place.path, place.home, place.tmp), view, strict=True)
         ]
-        mounts = [*own, Mount(variables, _VARIABLES), *self.settings.mounts, *launch.mounts]
+        mounts = [*own, Mount(variables, _VARIABLES), *self._covers, *self.settings.mounts, *launch.mounts]
         network = "host" if sys.platform == "linux" else "bridge"
         return [
             *("--interactive", "--pull=never", "--log-driver=none", "--cap-drop=ALL", "--user", self._working.user),
             *("--security-opt=no-new-privileges", "--security-opt=label=disable"),
             *(["--http-proxy=false"] if self._working.program.endswith("podman") else []),
             f"--network={network if launch.network or self.settings.network else 'none'}",
-            *(f"--mount={_mount(mount)}" for mount in dict.fromkeys(mounts)),
+            *(f"--mount={_mount(mount)}" for mount in {mount.place: mount for mount in mounts}.values()),
             *("--workdir", view.path, "--entrypoint", "/bin/sh", self.image, "-c", _ENTRY, "sh"),
         ]
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from fairtrial.sandbox.base import View
 from fairtrial.sandbox.workspace import Workspace
 
+_MODULE_ENDS = (".py", "/__init__.py")
+
 
 def editable_names(path: str | None) -> frozenset[str]:
     """The top-level modules that the Pythons on this PATH import from outside their own folders."""
@@ -42,6 +44,7 @@ def own_copy_first(workspace: Workspace, names: frozenset[str], view: View) -> l
         return []
     os.makedirs(stops := f"{workspace.tmp}/.removed", exist_ok=True)
     for name, home in homes.items():
-        if not any(os.path.lexists("/".join([workspace.path, *home, entry])) for entry in (name, f"{name}.py")):
+        had = [path for end in _MODULE_ENDS if (path := "/".join([*home, name]) + end) in workspace.before]
+        if had and not any(os.path.exists("/".join([workspace.path, *home, name]) + end) for end in _MODULE_ENDS):
             Path(f"{stops}/{name}.py").write_text(f"raise ImportError('{name} was removed from the workspace')\n")
     return [*sorted({"/".join([view.path, *home]) for home in homes.values()}), f"{view.tmp}/.removed"]

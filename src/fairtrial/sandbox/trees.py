@@ -28,6 +28,14 @@ def walk(root: str, skipping: Collection[str] = ()) -> Iterator[tuple[str, os.st
                 folders.append((f"{prefix}{entry.name}/", status))
 
 
+def folders_in(root: str, skipping: Collection[str] = ()) -> set[str]:
+    found: set[str] = set()
+    for parent, folders, _ in () if os.path.islink(root) else os.walk(root):
+        folders[:] = [name for name in folders if name not in skipping and not os.path.islink(f"{parent}/{name}")]
+        found.update(f"{parent}/{name}"[len(root) + 1 :] for name in folders)
+    return found
+
+
 def copy_file(source: str, target: str) -> os.stat_result:
     """Makes a new, writable file with the source's time, and returns its status."""
     reading = os.open(source, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)

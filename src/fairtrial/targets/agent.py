@@ -14,7 +14,7 @@ from fairtrial.llm import anthropic, openai
 from fairtrial.llm.prices import has_price
 from fairtrial.records.evidence import Evidence, Fault
 from fairtrial.records.verdicts import Cause
-from fairtrial.sandbox.base import Launch, Sandbox
+from fairtrial.sandbox.base import Launch, Mount, Sandbox
 from fairtrial.sandbox.process import ENDLESS, Finished, describe_exit, last_line
 from fairtrial.targets.address import Address
 from fairtrial.targets.agents.atif import Atif
@@ -132,10 +132,10 @@ class Agent(Target, frozen=True):
 
     def resolve(self, call: Call) -> Any:
         site, words = call.site, self._arguments(call)
-        named = [Path(word) for word in words if word.startswith(f"{site.folder}/") and os.path.exists(word)]
         return [
             [self.name, self._format.__name__, self._api, self.model and self.model.text(call.scope)],
-            [word.replace(str(site.folder), ".") for word in words] + list(map(site.fingerprint, named)),
+            [word.replace(str(site.folder), ".") for word in words]
+            + list(map(site.fingerprint, _files_among(words, site.folder))),
             [self.command and self.command.resolve(call), self.base_url and self.base_url.render(call)],
             surroundings_of(call),
         ]
@@ -196,6 +196,7 @@ class Agent(Target, frozen=True):
             recipe = self._format.recipe(Start(task, meter.model, args, self._api, url, workspace.home, trajectory))
         argv = self.command.render(call) if self.command else [self._format.program]
         mounts = self.command.mounts(argv, call.site, sandbox) if self.command else []
+        mounts += [Mount(str(path)) for path in _files_among(args, call.site.folder)]
         env = recipe.env | call.env | project_paths(workspace, sandbox, call) | relayed
         env |= {} if self._format.streams else {"FAIRTRIAL_TRAJECTORY": trajectory}
         network = sandbox.settings.network is not False
@@ -236,6 +237,12 @@ class Agent(Target, frozen=True):
         if session.fault or exited or session.ended:
             return exited if exited and exited.cause is Cause.ENV_ERROR else session.fault or exited
         return Fault(Cause.CUT_OFF, f"its output is no whole session in the format `{self.name or self.format}`")
+
+
+def _files_among(arguments: list[str], folder: Path) -> list[Path]:
+    """Those beside the suite that `args` hands to the agent, such as its settings or a plugin."""
+    paths = (Path(os.path.normpath(word.rpartition("=")[2])) for word in arguments)
+    return [path for path in paths if folder in path.parents and os.path.exists(path)]
 
 
 def _written(path: str) -> str:

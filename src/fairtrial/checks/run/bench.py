@@ -52,12 +52,15 @@ class Bench:
         self._outside = self._outside or self.site.workspace()
         return self._outside, path[1:]
 
-    async def lay(self, layout: Layout) -> None:
+    async def lay(self, layout: Layout) -> set[str]:
+        """Returns the files that it put in the workspace."""
+        earlier = dict(self.workspace.before)
         for path, source in layout.items():
             workspace, name = self._find(path)
             await lay(workspace, {name: source}, self.site)
             if workspace is self._outside and source is not None:
                 self._shown.add(name)
+        return {name for name, original in self.workspace.before.items() if earlier.get(name) is not original}
 
     def await_result(self, pattern: str) -> None:
         """Whatever is at this path afterwards, the command wrote."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from typing import Any, ClassVar, Self
 
 from msgspec import Struct, field
@@ -10,12 +11,13 @@ from msgspec.structs import replace
 from fairtrial.checks.base import Check, Finding, Subject, Undecidable, Unreadable, expected_items, expected_text
 from fairtrial.checks.run import proofs
 from fairtrial.checks.run.bench import Bench, HiddenFiles, bench_path
-from fairtrial.checks.run.keeping import copy_changes, dropped
+from fairtrial.checks.run.keeping import copy_changes, dropped, impostors
 from fairtrial.errors import Unusable
-from fairtrial.records.evidence import Positive
+from fairtrial.records.evidence import FileChange, Positive
 from fairtrial.sandbox.base import Launch
 from fairtrial.sandbox.files import Layout, inside_workspace
 from fairtrial.sandbox.process import Finished, describe_exit, last_line
+from fairtrial.sandbox.workspace import Workspace
 from fairtrial.targets.base import Call
 from fairtrial.targets.command import ENV_ERROR_EXIT, CommandLine
 from fairtrial.targets.furnishing import contents_of, furnish, lacking, project_paths, surroundings_of
@@ -62,6 +64,8 @@ class _Plan(Struct):
     tests: list[str]
     prints: str | None
     reward: list[str]
+    written: Collection[str] = ()
+    """The files that hold the target's work."""
 
 
 class Run(Check, frozen=True):
@@ -155,12 +159,9 @@ class Run(Check, frozen=True):
             plan = self._plan(call, subject.evidence.output, os.urandom(12).hex())
         except Unusable as error:
             raise Unreadable(f"the output does not suit the check's templates: {error}") from None
-        left_out = dropped(changes, plan.keep, work) if work else []
         with Bench(call.site, call.site.sandbox(call.sandbox, untrusted=True)) as bench:
             await furnish(bench.workspace, call, untrusted=True)
-            if work and (changes or work.set_up):
-                await call.site.aside(lambda: copy_changes(work, changes, left_out, bench.workspace))
-            await bench.lay(plan.hidden)
+            left_out = await _lay_work(plan, bench, work, changes)
             finding = await self._examine(plan, bench)
         if not left_out:
             return finding
@@ -194,6 +195,21 @@ class Run(Check, frozen=True):
         return finding if finding.held else replace(finding, actual=shown)
 
 
+async def _lay_work(plan: _Plan, bench: Bench, work: Workspace | None, changes: dict[str, FileChange]) -> list[str]:
+    """Lays down the target's changes, then the hidden files. Returns the changes that were left out."""
+    if work is None:
+        await bench.lay(plan.hidden)
+        return []
+    left_out = dropped(changes, plan.keep, work)
+    await bench.site.aside(lambda: copy_changes(work, changes, left_out, bench.workspace))
+    hidden = await bench.lay(plan.hidden)
+    plan.written = changes.keys() - left_out - hidden
+    added = [name for name in plan.written if name not in work.before and name not in (plan.keep or ())]
+    for name in (posing := impostors(added, hidden, work.before)):
+        bench.workspace.clear(name)
+    return sorted(left_out + posing)
+
+
 def _items(template: Template, call: Call) -> list[Any]:
     return [] if template.source == [] else expected_items(template, call)
 
@@ -212,7 +228,7 @@ def _judged(plan: _Plan, bench: Bench, done: Finished, *, by_unittest: bool) -> 
         metrics = {"reward": proofs.reward_in(rewards[0])}
         why = "" if metrics["reward"] >= 1 else f"the reward is {metrics['reward']:g}"
     if plan.junit and ((reports := bench.results(plan.junit)) or not why):
-        why = proofs.junit_reports(reports, plan.tests, done.exit_code) or why
+        why = proofs.junit_reports(reports, plan.tests, done.exit_code, plan.written) or why
     if plan.prints:
         why = why or proofs.closing_line(done, plan.prints)
     if by_unittest and not plan.junit:

@@ -1,17 +1,22 @@
 """Which of the target's changes reach the grader. Those that could steer the grader do not, unless they are named."""
 
 import configparser
+import contextlib
 import json
 import os
 import re
+import sys
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from fnmatch import fnmatchcase
+from pathlib import PurePath
 from typing import Any
 
 from fairtrial.records.evidence import Change, FileChange
 from fairtrial.sandbox.files import covers
+from fairtrial.sandbox.trees import folders_in
 from fairtrial.sandbox.workspace import TooLarge, Workspace
+from fairtrial.text.fingerprint import NEVER_COPIED
 
 _HOOK = re.compile(
     r"""(?ix) (^|/) (
@@ -24,7 +29,10 @@ _HOOK = re.compile(
       | ((jest|vitest|karma|playwright)\.(conf|config|setup|workspace)|\.mocharc) \.[^/]+$
     )"""
 )
-_TEST = re.compile(r"(^|/)((tests?|__tests__)/|(tests?\.py|test_[^/]*|[^/]*(_test|_spec|\.test|\.spec)\.\w+)$)")
+_TEST = re.compile(
+    r"(^|/)((tests?|__tests__)/|(tests?\.py|test_[^/]*(/__init__\.py)?|[^/]*(_test|_spec|\.test|\.spec)\.\w+)$)"
+)
+_MODULE = re.compile(r"(.+?)(/__init__)?(\.py|(\.[\w-]+)?\.so)")
 
 
 def _ini_part(text: str) -> Any:
@@ -83,6 +91,19 @@ def _sets_up_runner(name: str, work: Workspace) -> bool:
         return True
 
 
+def impostors(added: Collection[str], hidden: Collection[str], before: Collection[str]) -> list[str]:
+    """The added modules that Python would import in place of a hidden file, or of its own library."""
+    folders = {"", "src", *(os.path.dirname(name) for name in hidden if name.endswith(".py"))}
+    on_path = {folder for folder in folders if not folder or f"{folder}/__init__.py" not in before}
+    found = []
+    for name in added:
+        if module := _MODULE.fullmatch(name):
+            folder, stem = os.path.split(module[1])
+            if f"{module[1]}.py" in hidden or (folder in on_path and stem in sys.stdlib_module_names):
+                found.append(name)
+    return found
+
+
 def copy_changes(work: Workspace, changes: dict[str, FileChange], left_out: Sequence[str], copy: Workspace) -> None:
     """Brings a copy that is as the work started to how the work ended, but for the changes that are left out."""
     for name, original in work.set_up.items():
@@ -97,7 +118,21 @@ def copy_changes(work: Workspace, changes: dict[str, FileChange], left_out: Sequ
             copy.copy(source, true_name)
         else:
             copy.clear(true_name)
+    _match_folders(work, copy, left_out)
     # A kept file may have taken the place of the folder that held one of these.
     for name in left_out:
         if name in work.before and not os.path.lexists(f"{copy.path}/{name}"):
             copy.restore(name, work.before[name])
+
+
+def _match_folders(work: Workspace, copy: Workspace, left_out: Sequence[str]) -> None:
+    """Changes list only files, so empty folders that were made or removed are seen to here."""
+    ended, copied = folders_in(work.path, NEVER_COPIED), folders_in(copy.path, NEVER_COPIED)
+    unwanted = {str(folder) for name in left_out for folder in PurePath(name).parents}
+    for name in sorted(ended - copied - unwanted):
+        if copy.locate(name):
+            with contextlib.suppress(OSError):
+                os.makedirs(f"{copy.path}/{name}")
+    for name in sorted(copied - ended, reverse=True):
+        with contextlib.suppress(OSError):
+            os.rmdir(f"{copy.path}/{name}")

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from fairtrial.checks.base import Unreadable
 from fairtrial.sandbox.process import Finished
 from fairtrial.text.values import parse_json, plural
 
+_PLACE = re.compile(r"^(?:\(')?([^\n:']+)(?::\d+:|', \d+)")
 _UNITTEST_END = re.compile(r"\nRan (\d+) tests? in \S+\n\nOK(?: \((.*)\))?\s*")
 
 
@@ -25,10 +26,11 @@ def unittest_summary(done: Finished) -> str:
     return "" if int(found[-1][0]) > int(skipped[1] if skipped else 0) else "no test was executed"
 
 
-def junit_reports(reports: Sequence[bytes], named: Sequence[str], exit_code: int) -> str:
+def junit_reports(reports: Sequence[bytes], named: Sequence[str], exit_code: int, written: Collection[str]) -> str:
+    """`written` lists the target's files. A test that one of them made skip has failed."""
     if not reports:
         return "it wrote no JUnit report"
-    tests = [test for report in reports for test in _tests(report)]
+    tests = [test for report in reports for test in _tests(report, written)]
     if failed := [name for name, outcome in tests if outcome == "failed"]:
         despite = "" if exit_code else ", though the command exited with code 0"
         return f"{len(failed)} of {plural(len(tests), 'test')} failed{despite}: {', '.join(failed[:5])}"
@@ -42,7 +44,7 @@ def junit_reports(reports: Sequence[bytes], named: Sequence[str], exit_code: int
     return f"the named tests did not all run and pass: {', '.join(absent[:5])}" if absent else ""
 
 
-def _tests(report: bytes) -> Iterator[tuple[str, str]]:
+def _tests(report: bytes, written: Collection[str]) -> Iterator[tuple[str, str]]:
     from defusedxml import ElementTree
 
     try:
@@ -53,10 +55,12 @@ def _tests(report: bytes) -> Iterator[tuple[str, str]]:
         tags = {child.tag.rpartition("}")[2] for child in case}
         name = ".".join(filter(None, (case.get("classname"), case.get("name"))))
         skipped = "skipped" in tags or case.get("status") in ("notrun", "disabled", "skipped")
+        skipped_in = _PLACE.findall(case.findtext("skipped") or "")
+        dodged = any(f"/{place}".endswith(f"/{file}") for place in skipped_in for file in written)
         # pytest leaves a test with no name when it is stopped midway.
         yield (
             name or "(unfinished)",
-            "failed" if tags & {"failure", "error"} or not name else "skipped" if skipped else "passed",
+            "failed" if tags & {"failure", "error"} or not name or dodged else "skipped" if skipped else "passed",
         )
     for suite in root.iter("testsuite"):
         stated = any(suite.get(count, "0") not in ("0", "") for count in ("failures", "errors"))

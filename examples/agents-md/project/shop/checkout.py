@@ -1,0 +1,5 @@
+from shop.cart import Cart
+
+
+def amount_due(lines):
+    return Cart(lines).total()

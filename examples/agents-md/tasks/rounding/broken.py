@@ -1,0 +1,7 @@
+def percent(cents, rate):
+    return round(cents * rate / 100)
+
+
+def show(cents):
+    whole, part = divmod(abs(cents), 100)
+    return f"{'-' if cents < 0 else ''}${whole}.{part:02d}"
