@@ -11,7 +11,13 @@ from support.reported import AWKWARD, edit_a_line, latest, write_mixed, write_re
 RESULT = (set(), {"type", "message"}, set())
 JUNIT = {
     "testsuites": (set(), {"name", "time", "tests", "failures", "errors"}, {"testsuite"}),
-    "testsuite": ({"name", "tests", "failures", "errors"}, {"time", "skipped", "timestamp"}, {"testcase"}),
+    "testsuite": (
+        {"name", "tests", "failures", "errors"},
+        {"time", "skipped", "timestamp"},
+        {"properties", "testcase"},
+    ),
+    "properties": (set(), set(), {"property"}),
+    "property": ({"name", "value"}, set(), set()),
     "testcase": ({"name"}, {"time", "classname"}, {"failure", "error", "skipped"}),
     "failure": RESULT,
     "error": RESULT,

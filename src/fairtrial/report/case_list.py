@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 
 from fairtrial.analysis.diff import SincePrevious
 from fairtrial.analysis.grid import Grid, row_verdict
@@ -29,14 +30,15 @@ def _kinds(rows: tuple[bytes, ...], regressed_since: bool) -> tuple[str, ...]:
 class CaseList:
     """A case has regressed if it does worse than on the baseline arm, or than in the previous run."""
 
-    def __init__(self, grid: Grid, previous: SincePrevious | None) -> None:
+    def __init__(self, grid: Grid, previous: SincePrevious | None, not_owed: range) -> None:
         self.grid = grid
         moves = previous.changes.regressions + previous.changes.newly_flaky if previous else []
         lost = {move.case for move in moves if move.before is Verdict.PASS or move.after is Verdict.FAIL}
         rows = zip(*map(grid.rows, grid.arms), strict=True)
         self.kinds = list(map(cache(_kinds), rows, map(lost.__contains__, grid.ids)))
         ranks = {kinds: KINDS.index(kinds[0]) for kinds in set(self.kinds)}
-        self.order = array("I", sorted(range(len(grid.ids)), key=lambda index: ranks[self.kinds[index]]))
+        owed = chain(range(not_owed.start), range(not_owed.stop, len(grid.ids)))
+        self.order = array("I", sorted(owed, key=lambda index: ranks[self.kinds[index]]))
         self._of_kind = {kind: array("I") for kind in KINDS}
         for index in self.order:
             for kind in self.kinds[index]:

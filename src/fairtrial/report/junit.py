@@ -9,6 +9,7 @@ from fairtrial.analysis.results import Results
 from fairtrial.errors import BrokenSeal
 from fairtrial.records.verdicts import Outcome, Verdict
 from fairtrial.report import wording
+from fairtrial.report.experiment import experiment_lines
 from fairtrial.store.index import TrialIndex
 from fairtrial.text.printable import printable
 from fairtrial.text.values import clip
@@ -30,8 +31,9 @@ def _xml(text: str) -> str:
 
 def _tests(results: Results, index: TrialIndex, arm: str) -> Iterator[_Test]:
     grid, rejected = results.tally.grid, results.run.manifest.rejected
+    not_owed = wording.not_owed(results.summary)
     for position, case in enumerate(grid.ids):
-        for repeat in range(1, grid.repeats + 1):
+        for repeat in () if position in not_owed else range(1, grid.repeats + 1):
             name = case if grid.repeats == 1 else f"{case} #{repeat}"
             if (trial := index.get(position, arm, repeat)) is None:
                 why = rejected[position - grid.kept] if position >= grid.kept else None
@@ -48,12 +50,14 @@ def _tests(results: Results, index: TrialIndex, arm: str) -> Iterator[_Test]:
                 )
 
 
-def _write_suite(name: str, tests: list[_Test], out: TextIO) -> None:
+def _write_suite(name: str, tests: list[_Test], facts: list[tuple[str, str]], out: TextIO) -> None:
     counts, title = Counter(test.element for test in tests), quoteattr(_xml(name))
     out.write(
         f'<testsuite name={title} tests="{len(tests)}" failures="{counts["failure"]}" errors="{counts["error"]}" '
         f'skipped="{counts["skipped"]}" time="{sum(test.seconds for test in tests):.3f}">\n'
     )
+    listed = (f'<property name="{key}" value={quoteattr(_xml(value))}/>' for key, value in facts)
+    out.write(f"<properties>{''.join(listed)}</properties>\n")
     for test in tests:
         out.write(f'<testcase classname={title} name={quoteattr(_xml(test.name))} time="{test.seconds:.3f}">')
         if test.element:
@@ -64,10 +68,12 @@ def _write_suite(name: str, tests: list[_Test], out: TextIO) -> None:
     out.write("</testsuite>\n")
 
 
-def _write_suites(name: str, suites: Iterable[tuple[str, list[_Test]]], out: TextIO) -> None:
+def _write_suites(
+    name: str, suites: Iterable[tuple[str, list[_Test]]], facts: list[tuple[str, str]], out: TextIO
+) -> None:
     out.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name={quoteattr(_xml(name))}>\n')
     for part, tests in suites:
-        _write_suite(f"{name}.{part}", tests, out)
+        _write_suite(f"{name}.{part}", tests, facts, out)
     out.write("</testsuites>\n")
 
 
@@ -84,8 +90,17 @@ def _suites(results: Results) -> Iterator[tuple[str, list[_Test]]]:
 
 
 def write_junit(results: Results, out: TextIO) -> None:
-    _write_suites(results.summary.name, _suites(results), out)
+    summary, run = results.summary, results.run
+    facts = [
+        ("run", run.manifest.id),
+        ("seal", run.digest or "none"),
+        ("outcome", summary.outcome),
+        ("status", summary.status),
+    ]
+    facts += [(f"experiment.{number}", line) for number, line in enumerate(experiment_lines(summary), 1)]
+    _write_suites(summary.name, _suites(results), facts, out)
 
 
 def broken_junit(name: str, error: BrokenSeal, out: TextIO) -> None:
-    _write_suites(name, [("seal", [_Test("seal", 0, "failure", "BROKEN_SEAL", f"{wording.BROKEN}\n{error}")])], out)
+    test = _Test("seal", 0, "failure", "BROKEN_SEAL", f"{wording.BROKEN}\n{error}")
+    _write_suites(name, [("seal", [test])], [("seal", "broken")], out)

@@ -9,7 +9,8 @@ from fairtrial.analysis.diff import SincePrevious, since_previous
 from fairtrial.analysis.findings import Finding
 from fairtrial.analysis.results import Results
 from fairtrial.errors import BrokenSeal
-from fairtrial.report import standing, wording
+from fairtrial.report import experiment, standing, wording
+from fairtrial.report.answer import details, first_sentence, gate_sentence
 from fairtrial.report.scope import not_measured, scope
 from fairtrial.report.terminal import sections
 from fairtrial.text.printable import printable
@@ -42,9 +43,9 @@ def table(rows: list[list[str]], most: int = _ROWS) -> list[str]:
     return [header, f"|{'---|' * len(rows[0])}", *lines, *_more(len(rows) - 1 - most)]
 
 
-def bullets(items: Iterable[str]) -> list[str]:
+def bullets(items: Iterable[str], most: int = _ROWS) -> list[str]:
     listed = list(items)
-    return [*(f"- {text(item)}" for item in listed[:_ROWS]), *_more(len(listed) - _ROWS)]
+    return [*(f"- {text(item)}" for item in listed[:most]), *_more(len(listed) - most)]
 
 
 def _more(count: int) -> list[str]:
@@ -61,6 +62,7 @@ def write_markdown(results: Results, out: TextIO) -> None:
     summary, conclusions = results.summary, conclusions_of(results)
     facts = [f"{name}: {value}" for name, value in scope(results).items() if value]
     parts = {
+        "the plan": sections(bullets(experiment.experiment_lines(summary), most=100)),
         "the arms": sections(
             table(wording.arm_table(summary)),
             bullets(map(wording.comparison_sentence, summary.comparisons)),
@@ -71,9 +73,7 @@ def write_markdown(results: Results, out: TextIO) -> None:
         "the conclusions": _conclusions(conclusions),
         "the findings": _findings(conclusions, results.run.manifest.arms[0]),
         "the changes": _changes(since_previous(results)),
-        "the gate": _folded(
-            "Gate and checks", table(wording.gate_table(summary)), table(wording.detail_table(summary))
-        ),
+        "the gate": _folded("Gate and checks", table(wording.gate_table(summary)), *map(table, details(summary))),
         "the scope": _folded("Scope", bullets(facts), ["Not measured:"], bullets(not_measured(results))),
     }
     written, left_out = _top(results), []
@@ -91,13 +91,13 @@ def broken_markdown(name: str, error: BrokenSeal, out: TextIO) -> None:
 
 
 def _top(results: Results) -> str:
-    summary, run, lead = results.summary, results.run, wording.lead(results)
-    seal = f"The seal holds: {run.digest}" if run.digest else "The run is not sealed"
+    summary, run, lead = results.summary, results.run, first_sentence(results)
+    seal = f"its seal holds: `{run.digest}`" if run.digest else "it is not sealed"
     return sections(
         [f"## {summary.outcome.upper()}: {text(summary.name)}"],
         [f"**{text(lead)}**"],
         bullets(event for event in wording.security_lines(summary) if event != lead),
-        [f"{text(wording.gate_sentence(summary))} {seal}."],
+        [f"{text(gate_sentence(summary))} The run is {summary.status}, and {seal}."],
     )
 
 

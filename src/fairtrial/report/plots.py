@@ -69,6 +69,7 @@ class Series(NamedTuple):
     label: str
     x: Sequence[float]
     y: Sequence[float]
+    """May be empty, for a band alone."""
     low: Sequence[float] | None = None
     """With `high`, a band around the line, or a bar through a lone point."""
     high: Sequence[float] | None = None
@@ -77,6 +78,8 @@ class Series(NamedTuple):
 class Axis(NamedTuple):
     label: str
     unit: Unit = "number"
+    start: float | None = None
+    """A value that the axis must reach, so that small gaps look small."""
 
 
 def intervals(title: str, rows: Sequence[Interval], x: Axis, *, marks: Sequence[float] = (), remark: str = "") -> Html:
@@ -116,7 +119,10 @@ def lines(
         drawn, looks = [], zip(*map(itertools.cycle, (_SERIES, _MARKERS, _DASHES)), strict=False)
         for one, (colour, marker, dash) in zip(series, looks, strict=False):
             look: Any = {"marker": marker if len(one.x) <= 30 else "", "linestyle": dash if len(one.x) > 1 else ""}
-            drawn += axes.plot(one.x, one.y, color=colour, markersize=5 if len(one.x) > 1 else 7, **look)
+            if len(one.y):
+                drawn += axes.plot(one.x, one.y, color=colour, markersize=5 if len(one.x) > 1 else 7, **look)
+            else:
+                drawn += axes.plot(one.x, one.low or (), one.x, one.high or (), color=colour, linestyle=dash)[:1]
             if one.low is not None and one.high is not None and len(one.x) > 1:
                 axes.fill_between(one.x, one.low, one.high, color=colour, alpha=0.15, linewidth=0)
             elif one.low is not None and one.high is not None:
@@ -152,6 +158,9 @@ def _scale(axis: Any, scale: Axis) -> None:
     axis.set_major_formatter(written)
     axis.set_label_text(printable(scale.label))
     axis.grid(True)
+    if scale.start is not None:
+        low, high = axis.get_view_interval()
+        axis.axes.set(**{f"{axis.axis_name}lim": (min(low, scale.start), max(high, scale.start) * 1.05)})
 
 
 def _figure(title: str, remark: str, said: str, inches: tuple[float, float], draw: Callable[["Axes"], None]) -> Html:

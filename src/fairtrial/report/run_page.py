@@ -9,7 +9,8 @@ from fairtrial.analysis.findings import Finding
 from fairtrial.analysis.results import Results
 from fairtrial.errors import BrokenSeal
 from fairtrial.records.verdicts import Outcome
-from fairtrial.report import page, standing, wording
+from fairtrial.report import experiment, page, standing, wording
+from fairtrial.report.answer import details, first_sentence, gate_sentence
 from fairtrial.report.case_grid import CaseGrid
 from fairtrial.report.changes_page import moves_table
 from fairtrial.report.page import Html, Part
@@ -55,15 +56,16 @@ def run_parts(results: Results, previous: SincePrevious | None, grid: Html) -> H
 
 def _top(results: Results) -> Html:
     summary, run = results.summary, results.run
-    lead, arms = wording.lead(results), len(summary.arms)
+    lead, arms = first_sentence(results), len(summary.arms)
     size = [
         plural(len(results.tally.grid.ids), "case"),
         *[plural(arms, "arm")] * (arms > 1),
         plural(results.tally.done, "trial"),
     ]
-    gate, calm = wording.gate_sentence(summary), summary.outcome in (Outcome.GREEN, Outcome.MEASURED)
+    gate, calm = gate_sentence(summary), summary.outcome in (Outcome.GREEN, Outcome.MEASURED)
     facts = [
         page.badge("Seal holds", "good") if run.seal else page.badge("Not sealed", "warn"),
+        page.badge(summary.status.capitalize(), "info" if summary.status == "confirmatory" else "plain"),
         any(use.llm_assisted for use in summary.checks) and page.badge("llm_assisted", "info"),
         " · ".join([*size, run.manifest.started.replace("T", " ").replace("Z", " UTC")]),
     ]
@@ -72,6 +74,7 @@ def _top(results: Results) -> Html:
         lead,
         page.text(gate) if calm else page.note(gate, tone=page.OUTCOME_TONES[summary.outcome]),
         (page.note(event, tone="bad") for event in wording.security_lines(summary) if event != lead),
+        page.bullets(experiment.experiment_lines(summary)),
         about=summary.name,
         facts=[fact for fact in facts if isinstance(fact, str)],
     )
@@ -90,7 +93,7 @@ def _results(results: Results) -> list[Part]:
         page.table(wording.arm_table(summary)),
         page.bullets([*map(wording.comparison_sentence, summary.comparisons), *wording.notices(results)]),
         page.table(gate),
-        page.table(wording.detail_table(summary)),
+        (page.table(rows, most=_ROWS) for rows in details(summary)),
     ]
 
 

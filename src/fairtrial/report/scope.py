@@ -36,6 +36,8 @@ def _method(results: Results) -> str:
         f"Cases with the same `{manifest.cluster}` count as one sample" if manifest.cluster else "The case is the unit"
     )
     method += f"{unit}, and a pass rate has a 95% interval."
+    if results.summary.sequential:
+        method += " Cases are taken in a seeded order, under a rule that may stop early."
     if comparisons:
         method += (
             f" Arms are compared case by case, each comparison at alpha {comparisons[0].alpha:.3g},"
@@ -64,6 +66,8 @@ def not_measured(results: Results) -> list[str]:
     gaps = ["Anything that these cases do not ask and these checks do not look at."]
     if undecided:
         gaps.append(f"{undecided:,} of {plural(planned, 'trial')}, which are undecided.")
+    if spared := wording.not_owed(summary):
+        gaps.append(f"{plural(len(spared), 'case')} that the early stop made unnecessary.")
     if manifest.repeats == 1:
         gaps.append("Flakiness: each case ran once.")
     for name, word in {"seconds": "Time", "tokens": "Tokens", "cost": "Cost"}.items():

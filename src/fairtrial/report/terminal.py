@@ -1,9 +1,10 @@
 """Results in the terminal. Every piece of outside text goes through `printable`, so it cannot move the cursor."""
 
 import os
+import shutil
 import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import starmap
+from itertools import chain, starmap
 
 import click
 
@@ -12,6 +13,7 @@ from fairtrial.analysis.results import Results
 from fairtrial.records.trials import Trial
 from fairtrial.records.verdicts import DECIDED, Outcome, Verdict
 from fairtrial.report import wording
+from fairtrial.report.experiment import experiment_lines
 from fairtrial.text.printable import printable
 from fairtrial.text.rejections import describe_rejected
 from fairtrial.text.values import as_text, clip, plural
@@ -43,6 +45,15 @@ def table(rows: list[list[str]]) -> Iterator[str]:
         yield line(text.rstrip(), dim=True) if number == 0 else text.rstrip()
 
 
+def _arms(rows: list[list[str]]) -> Iterator[str]:
+    """In two tables, verdicts and then costs, where one would wrap."""
+    if max(map(len, table(rows))) <= shutil.get_terminal_size((120, 0)).columns:
+        return table(rows)
+    cut = 5 if "worst to best" in rows[0] else 4
+    costs = ["", *table([row[:1] + row[cut:] for row in rows])] if rows[0][cut:] else []
+    return chain(table([row[:cut] for row in rows]), costs)
+
+
 def sections(*parts: Iterable[str]) -> str:
     """Joins groups of lines, with a blank line between those that are not empty."""
     return "\n\n".join(filter(None, ("\n".join(part) for part in parts)))
@@ -54,8 +65,9 @@ def summary_text(results: Results, previous: SincePrevious | None) -> str:
     return sections(
         [banner(summary.outcome, f"{summary.name}: {wording.headline(summary)}")],
         (line(event, fg="red", bold=True) for event in wording.security_lines(summary)),
-        table(wording.arm_table(summary)),
+        _arms(wording.arm_table(summary)),
         (line(wording.comparison_sentence(comparison), bold=True) for comparison in summary.comparisons),
+        map(line, experiment_lines(summary)),
         table(wording.detail_table(summary)),
         table(wording.gate_table(summary)) if len({c.condition for c in summary.gate}) > 1 else (),
         _examples(results),
@@ -63,7 +75,7 @@ def summary_text(results: Results, previous: SincePrevious | None) -> str:
         map(line, wording.notices(results)),
         _moves("Verdicts that changed", previous.changes.moves()) if previous and _is_regrade(results) else (),
         [
-            line(f"{wording.cases_line(summary)}; {plural(results.tally.done, 'trial')}.", dim=True),
+            line(f"{wording.cases_line(summary)}; {plural(results.tally.done, 'trial')}; {summary.status}.", dim=True),
             line(f"Run {os.path.relpath(run.folder)}", dim=True),
             line(seal, dim=True),
             line(wording.previous_line(previous), dim=True),

@@ -1,7 +1,5 @@
 """The sentences that every report shares, as plain text."""
 
-from itertools import starmap
-
 from msgspec.structs import replace
 
 from fairtrial.analysis.comparison import Comparison, Decision
@@ -10,7 +8,7 @@ from fairtrial.analysis.rates import PassRate
 from fairtrial.analysis.results import Results
 from fairtrial.analysis.summary import ArmSummary, Summary
 from fairtrial.records.trials import CheckResult, Trial
-from fairtrial.records.verdicts import Cause, Outcome, Verdict
+from fairtrial.records.verdicts import Cause, Outcome
 from fairtrial.text.values import as_text, clip, plural
 
 BROKEN = "The seal is broken: this run is not as it was recorded, so none of its results are shown."
@@ -88,49 +86,6 @@ def p_value(p: float | None) -> str:
     return "" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def answer(summary: Summary) -> str:
-    """What the run found, in one sentence. `headline` says what the gate made of it."""
-    comparisons, arms = summary.comparisons, summary.arms
-    if leaks := security_lines(summary):
-        return leaks[0]
-    if len(comparisons) == 1:
-        (only,) = comparisons
-        paired = only.baseline in arms
-        return comparison_sentence(only, trials=sum(arm.planned for arm in arms.values()) * paired)
-    if comparisons:
-        return _ranking(comparisons)
-    arm = next(iter(arms.values()))
-    passed, cases = arm.cases.get(Verdict.PASS, 0), sum(arm.cases.values()) + summary.cases.rejected
-    failed, flaky = (arm.cases.get(verdict, 0) for verdict in (Verdict.FAIL, Verdict.FLAKY))
-    rest = {"failed": failed, "flaky": flaky, "undecided": cases - passed - failed - flaky}
-    others = ", ".join(f"{count:,} {word}" for word, count in rest.items() if count)
-    return f"{passed:,} of {plural(cases, 'case')} passed{'; ' * bool(others)}{others}."
-
-
-def _ranking(comparisons: list[Comparison]) -> str:
-    def group(decision: Decision, word: str) -> str:
-        arms = [comparison.arm for comparison in comparisons if comparison.decision is decision]
-        named = " and ".join(arms) if len(arms) < 3 else f"{len(arms)} arms"
-        return f"{named} {'is' if len(arms) == 1 else 'are'} {word}" if arms else ""
-
-    words = {Decision.BETTER: "better", Decision.WORSE: "worse", Decision.EQUIVALENT: "equivalent"}
-    words |= {Decision.NO_WORSE: "no worse", Decision.UNDECIDED: "undecided"}
-    return f"Against {comparisons[0].baseline}: {'; '.join(filter(None, starmap(group, words.items())))}."
-
-
-def gate_sentence(summary: Summary) -> str:
-    why = headline(summary)
-    return f"The gate holds: {why}." if summary.outcome is Outcome.GREEN else f"{why[0].upper()}{why[1:]}."
-
-
-def lead(results: Results) -> str:
-    """The first sentence of a report. An unfinished run has no answer yet."""
-    tally = results.tally
-    if results.run.seal is None and not results.summary.security_events:
-        return f"This run has not ended: {tally.done:,} of {plural(tally.planned, 'trial')} so far."
-    return answer(results.summary)
-
-
 def gate_table(summary: Summary) -> list[list[str]]:
     return [
         ["gate", "arm", "outcome", "detail"],
@@ -140,6 +95,12 @@ def gate_table(summary: Summary) -> list[list[str]]:
 
 def verdict_counts(arm: ArmSummary) -> str:
     return ", ".join(f"{count:,} {verdict}" for verdict, count in arm.cases.items())
+
+
+def not_owed(summary: Summary) -> range:
+    """The cases, by index, that a valid early stop spared. They are no trials of the run."""
+    early = summary.sequential
+    return range(early.cases_run, early.cases_planned) if early and early.stopped_early else range(0)
 
 
 def cases_line(summary: Summary) -> str:

@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from fairtrial.analysis.summary import Summary
 from fairtrial.errors import BadInput, BrokenSeal
-from fairtrial.report import page, plots, wording
+from fairtrial.report import page, plots
+from fairtrial.report.answer import answer
 from fairtrial.report.page import Html, Part
 from fairtrial.report.viewer.shelf import Kept, Shelf
 from fairtrial.store.reader import StoredRun, decode
@@ -38,7 +39,7 @@ def _glance(folder: Path) -> _Glance:
     run = StoredRun(folder)
     run.verify()
     summary = decode(run.summary_json(), Summary, "summary.json")
-    return _Glance(page.verdict_badge(summary.outcome), wording.answer(summary), summary)
+    return _Glance(page.verdict_badge(summary.outcome), answer(summary), summary)
 
 
 @cache
