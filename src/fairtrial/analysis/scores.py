@@ -1,7 +1,7 @@
 """What one case came to on one arm."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 _T = TypeVar("_T")
@@ -30,6 +30,8 @@ Row = bytes | Score
 """The verdict letters of a case's repeats, or their sum."""
 Clusters = Sequence[Hashable]
 """For each case, the cluster that it is in."""
+Tagged = Mapping[tuple[str, str], Sequence[int]]
+"""The cases with each name and value of a tag."""
 
 
 def scored(row: Row) -> Score:
@@ -44,6 +46,17 @@ def count_scores(rows: Iterable[Row]) -> Counter[Score]:
     for row, count in Counter(rows).items():
         scores[scored(row)] += count
     return scores
+
+
+def clusters_of(tagged: Tagged, tag: str | None, cases: int) -> Clusters | None:
+    """Each case's value of the tag. A case without one is a cluster alone."""
+    if tag is None:
+        return None
+    clusters: list[Hashable] = list(range(cases))
+    for (name, value), members in tagged.items():
+        for index in members if name == tag else ():
+            clusters[index] = value
+    return clusters
 
 
 def by_cluster(items: Iterable[_T], clusters: Clusters) -> list[Counter[_T]]:

@@ -1,19 +1,18 @@
 """Rates and differences for the cases with each tag. They describe; no claim rests on them."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from fairtrial.analysis.comparison import Comparison, Side, compare_on
 from fairtrial.analysis.rates import PassRate, pass_rate
+from fairtrial.analysis.scores import Tagged
 from fairtrial.analysis.terms import Terms
 
 MAX_VALUES = 100
 """A tag with more values than this is an id, and no way to group cases."""
-Tagged = Mapping[tuple[str, str], Sequence[int]]
-"""The cases with each name and value."""
 
 
 class Slice(Struct, frozen=True):

@@ -32,15 +32,15 @@ class ArmSummary(Struct, frozen=True):
     planned: int
     """Trials, with those of rejected cases."""
     undecided: int
-    checks: dict[str, Counts]
-    measures: dict[str, Measure]
-    cost: float | None
+    checks: dict[str, Counts] = field(default_factory=dict)
+    measures: dict[str, Measure] = field(default_factory=dict)
+    cost: float | None = None
     """Over all attempts. None if any trial's cost is unknown."""
-    judge_cost: float | None
-    versions: dict[str, int]
-    broken: bool
-    reused: int
-    retried: int
+    judge_cost: float | None = None
+    versions: dict[str, int] = field(default_factory=dict)
+    broken: bool = False
+    reused: int = 0
+    retried: int = 0
     pass_at: dict[int, float] = field(default_factory=dict)
     """By k, the chance that at least one of k tries passes."""
     pass_all: dict[int, float] = field(default_factory=dict)

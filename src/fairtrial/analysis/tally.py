@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from fairtrial.analysis.grid import LETTERS, MISSING, Grid
+from fairtrial.analysis.scores import Clusters, clusters_of
 from fairtrial.errors import BrokenSeal
 from fairtrial.records.runs import Manifest
 from fairtrial.records.trials import Case, Trial
@@ -77,15 +78,8 @@ class Tally:
         """Trials that can run, so without those of rejected cases."""
         return self.grid.kept * len(self.arms) * self.grid.repeats
 
-    def clusters(self) -> list[str | int] | None:
-        """For each case, its value of the manifest's `cluster` tag. A case without one is a cluster alone."""
-        if self.manifest.cluster is None:
-            return None
-        clusters: list[str | int] = list(range(len(self.grid.ids)))
-        for (tag, value), cases in self.tagged.items():
-            for index in cases if tag == self.manifest.cluster else ():
-                clusters[index] = value
-        return clusters
+    def clusters(self) -> Clusters | None:
+        return clusters_of(self.tagged, self.manifest.cluster, len(self.grid.ids))
 
     def has(self, index: int, arm: str, repeat: int) -> bool:
         return self.arms[arm].letters[index * self.grid.repeats + repeat - 1] != _MISSING

@@ -1,18 +1,23 @@
 """Continues a run, or grades it again. Neither lets anybody roll a decided trial a second time."""
 
 import os
-from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from fairtrial.analysis.results import Results
-from fairtrial.api.running import stop_rules
+from fairtrial.api.running import execute_on_record, masked_plan, registry_of, stop_rules
 from fairtrial.engine.manifest import input_hashes
 from fairtrial.engine.replay import Regrade
-from fairtrial.engine.run import RunOptions, execute
+from fairtrial.engine.run import RunOptions
 from fairtrial.errors import BadInput
+from fairtrial.experiment.carrying import carry
+from fairtrial.experiment.soundness import require_sound_plan
+from fairtrial.records.plans import Registration
 from fairtrial.records.runs import Manifest, Origin, Selection
 from fairtrial.records.trials import Trial
 from fairtrial.records.verdicts import Verdict
@@ -23,7 +28,8 @@ from fairtrial.suite.coherence import require_coherence
 from fairtrial.suite.load import SuiteSource, load_suite
 from fairtrial.targets.base import DEFAULT_TIMEOUT
 
-TRIED_AGAIN = frozenset({Verdict.ENV_ERROR, Verdict.NOT_CONFIGURED, Verdict.NO_RUN})
+if TYPE_CHECKING:
+    from fairtrial.experiment.registry import Registry
 
 
 class Again(Struct, frozen=True, kw_only=True):
@@ -50,6 +56,7 @@ def _cases(run: StoredRun, again: Again, selection: Selection, options: RunOptio
             raise BadInput(f"--var {name} must be as it was in the run {manifest.id}. If it was masked, give it again.")
     cases = CaseSet(suite)
     require_coherence(cases, has_baseline=manifest.baseline is not None)
+    require_sound_plan(cases, has_baseline=manifest.baseline is not None)
     return cases
 
 
@@ -96,34 +103,60 @@ async def resume(folder: Path, again: Again, options: RunOptions) -> Results:
         run, again, replace(selection, timeout=again.timeout or selection.timeout, max_cost=max_cost), options
     )
     _require_unchanged(run, cases)
-    options = replace(options, rules=stop_rules(cases), runs=options.runs or folder.parent)
-    if run.seal is None:
-        return await execute(cases, options, run)
+    if manifest.plan and manifest.plan.sequential:
+        cases.follow(case.id for case in run.cases())
+    runs = options.runs or folder.parent
+    options = replace(options, rules=stop_rules(cases, manifest.plan, manifest.registration), runs=runs)
+    with registry_of(cases, runs) if manifest.registration else nullcontext() as registry:
+        if run.seal is None:
+            return await execute_on_record(cases, options, registry, run)
+        registration = await _registered(run, registry, [])
 
-    def patience(trial: Trial) -> float:
-        own = cases.suite.settings_of(cases[trial.index])
-        return selection.timeout or own.timeout or cases.suite.spec.timeout or DEFAULT_TIMEOUT
+        def amend(new: Manifest, writer: RunWriter) -> Manifest:
+            return replace(_derived("resume", run, new, writer), plan=manifest.plan, registration=registration)
 
-    def carried(writer: RunWriter) -> Iterator[Trial]:
-        for trial in run.trials():
-            longer = trial.verdict is Verdict.TIMEOUT and (again.timeout or 0) > patience(trial)
-            if trial.verdict not in TRIED_AGAIN and not longer:
-                run.copy_files(whole := run.whole(trial), writer.blobs.put)
-                yield whole
+        carried = partial(carry, run, again=partial(_given_longer, cases, selection, again.timeout or 0))
+        return await execute_on_record(cases, replace(options, carried=carried, amend=amend), registry)
 
-    return await execute(cases, replace(options, carried=carried, amend=lambda m, w: _derived("resume", run, m, w)))
+
+def _given_longer(cases: CaseSet, before: Selection, timeout: float, trial: Trial) -> bool:
+    if trial.verdict is not Verdict.TIMEOUT:
+        return False
+    own = cases.suite.settings_of(cases[trial.index])
+    return timeout > (before.timeout or own.timeout or cases.suite.spec.timeout or DEFAULT_TIMEOUT)
+
+
+async def _registered(source: StoredRun, registry: "Registry | None", reasons: list[str]) -> Registration | None:
+    """For a run made from `source`. It is no more confirmatory than that was."""
+    inherited = source.manifest.registration
+    if inherited is None:
+        return None
+    reasons = [*inherited.exploratory, *reasons]
+    if registry is None:
+        return replace(inherited, exploratory=(*reasons, "its lock is gone"))
+    if (registry.lock.id, registry.design) != (inherited.lock, inherited.design):
+        reasons.append("its source ran under another design")
+    return await registry.register(reasons, source.manifest)
 
 
 async def regrade(folder: Path, again: Again, options: RunOptions) -> Results:
-    """Applies today's checks to the stored evidence, in a new run. No target is called."""
+    """Applies today's checks to the stored evidence, in a new run that is always exploratory. No target is called."""
     run = StoredRun(folder)
     run.verify(lines=False)
-    manifest = run.manifest
+    manifest, runs = run.manifest, options.runs or folder.parent
     cases = _cases(run, again, replace(manifest.selection, repeats=manifest.repeats, max_cost=None), options)
+    plan = masked_plan(cases, options)
+    if plan and plan.sequential and manifest.plan and manifest.plan.sequential:
+        cases.follow(case.id for case in run.cases())
+    elif plan:
+        plan = replace(plan, stopping="fixed")
+    with registry_of(cases, runs) if manifest.registration else nullcontext() as registry:
+        registration = await _registered(run, registry, ["it was graded again after its results were known"])
 
-    def amend(new: Manifest, writer: RunWriter) -> Manifest:
-        return replace(_derived("regrade", run, new, writer), targets=manifest.targets)
+        def amend(new: Manifest, writer: RunWriter) -> Manifest:
+            derived = _derived("regrade", run, new, writer)
+            return replace(derived, targets=manifest.targets, plan=plan, registration=registration)
 
-    return await execute(
-        cases, replace(options, replay=Regrade(run, cases), amend=amend, runs=options.runs or folder.parent)
-    )
+        rules = stop_rules(cases, plan, registration)
+        options = replace(options, replay=Regrade(run, cases), amend=amend, runs=runs, rules=rules)
+        return await execute_on_record(cases, options, registry)

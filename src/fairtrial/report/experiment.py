@@ -143,7 +143,10 @@ def repeats_table(arms: dict[str, ArmSummary]) -> list[list[str]]:
     ]
     if any(steady := [arm.stability for arm in arms.values()]):
         alike = (f"{s.identical:,} of {s.identical + s.varied + s.unknown:,}" if s else "unknown" for s in steady)
-        rows += [["identical outputs", *alike], ["latency range", *(_range(s and s.latency_range) for s in steady)]]
+        rows += [
+            ["identical outputs", *alike],
+            ["latency range", *(_range(s.latency_range if s else None) for s in steady)],
+        ]
     return [["over repeats", *arms], *rows] if rows else []
 
 

@@ -1,0 +1,1 @@
+"""Sealed plans, their ledger, early stopping, and comparisons of runs and tables."""
