@@ -220,3 +220,9 @@ def test_two_reviews_at_once_are_refused(review, project):
     fcntl.flock(held, fcntl.LOCK_EX)
     assert "under way" in review.run().err
     os.close(held)
+
+
+def test_a_pass_does_not_cover_what_changed_during_the_round(review, project):
+    review.configure(attacker={"command": f"""echo late >> {project.path}/app.py; echo '{{"findings": []}}'"""})
+    assert review.run().json["changed_meanwhile"] == ["app.py"]
+    assert review.run("--status").code == 1

@@ -64,7 +64,7 @@ async def rerun(bench: Bench) -> Rerun:
 
 def _recipe(bench: Bench) -> _Recipe:
     try:
-        return msgspec.convert(_json(bench.file(RECIPE), RECIPE), _Recipe)
+        return msgspec.convert(_json(bench.file(RECIPE), RECIPE), _Recipe, strict=False)
     except msgspec.ValidationError as error:
         raise Unusable(str(error)) from None
 
