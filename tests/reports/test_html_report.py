@@ -3,6 +3,10 @@ import shlex
 
 import pytest
 from support.project import ROOT
+from support.reported import latest, write_mixed, write_recorded
+
+from fairtrial.store.triage import Blame, Note, add_notes
+from fairtrial.text.masking import Masker
 
 pytestmark = pytest.mark.slow
 
@@ -17,3 +21,52 @@ def test_the_manual_s_example(project):
     assert not re.search(r'(src|href)="(?!#|data:)', html)
     assert (project.path / "report.md").read_text().startswith("## GREEN")
     assert 'tests="3" failures="0" errors="0"' in (project.path / "junit.xml").read_text()
+
+
+def test_plots_are_drawn_for_what_was_measured(project):
+    write_mixed(project)
+    project.run()
+    html = project.cli("report", "--format", "html").out
+    titles = ["Pass rate", "Difference from old", "pass^k", "Pass rate against cost", "Pass rate against time"]
+    assert re.findall(r"<figcaption><b>(.*?)</b>", html) == titles
+    assert "6 of 24 trials undecided, counted both ways" in re.search("<h1>(.*?)</h1>", html)[1]
+    assert ">Exploratory<" in html
+
+
+def test_an_early_stop_shows_its_path_and_owes_no_more_trials(project):
+    arms = {"old": {"target": {"recorded": "no"}}, "new": {}}
+    plan = {"hypothesis": "New says yes.", "stopping": "sequential"}
+    outputs = {f"c{number}": "yes" for number in range(3000)}
+    write_recorded(project, outputs, arms=arms, plan=plan, repeats=1, gate={"comparison": "better"})
+    assert project.cli("plan", "--seal").code == 0
+    cases = project.run().json["sequential"]["cases_run"]
+    assert cases < 3000
+    html, markdown, junit = (project.cli("report", "--format", kind).out for kind in ("html", "markdown", "junit"))
+    for report in (html, markdown, junit, project.cli("show").out):
+        assert "Confirmatory: run under the sealed plan" in report
+        assert "Stopped early" in report
+    assert "<b>Sequential path</b>" in html
+    assert f'"counts":{{"all":{cases},' in html
+    assert junit.count("<testcase") == 2 * cases
+    assert "<error" not in junit
+
+
+@pytest.mark.parametrize("kind", ["html", "markdown"])
+def test_a_confirmed_defect_stands_apart_from_open_findings(project, kind):
+    write_recorded(project, {"a": "no", "b": "never", "c": "yes"})
+    project.run()
+    note = Note(
+        cases=("a",), blame=Blame.PRODUCT_DEFECT, by="ann", confirmed=True, reason="It refuses", severity="high"
+    )
+    add_notes(latest(project), [note, Note(cases=("b",), blame=Blame.ENVIRONMENT, by="a-model")], Masker({}))
+    report = project.cli("report", "--format", kind).out
+    assert "1 confirmed defect and 1 open finding." in report
+    assert report.index("It refuses") < report.index("confirmed by ann") < report.index("unconfirmed: a-model proposes")
+    assert "fairtrial run suite.yaml --case a" in report
+
+
+@pytest.mark.parametrize(("cases", "directional"), [(1, True), (30, False)])
+def test_too_few_cases_are_only_directional(project, cases, directional):
+    write_recorded(project, {f"c{n}": "yes" for n in range(cases)}, arms={"a": {}, "b": {"vars": {"x": 1}}}, repeats=3)
+    for command in (["run"], ["report"], ["report", "--format", "html"]):
+        assert ("the evidence is only directional" in project.cli(*command).out) is directional

@@ -186,7 +186,9 @@ def columns(*parts: Part) -> Html:
 
 def picture(data: bytes, caption: str, kind: Literal["png", "jpeg", "webp"] = "png") -> Html:
     source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
-    return tag("figure", tag("img", src=source, alt=caption), tag("figcaption", caption), class_="picture")
+    return tag(
+        "figure", tag("img", src=source, alt=caption, tabindex="0"), tag("figcaption", caption), class_="picture"
+    )
 
 
 class Bar(NamedTuple):

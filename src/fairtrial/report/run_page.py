@@ -39,11 +39,12 @@ def broken_parts(name: str, error: BrokenSeal) -> Html:
 
 def run_parts(results: Results, previous: SincePrevious | None, grid: Html) -> Html:
     summary, conclusions = results.summary, conclusions_of(results)
+    plots = list(filter(None, run_plots(summary, results.run.manifest)))
     return page.join(
         _top(results),
-        page.columns(*run_plots(summary, results.run.manifest)),
+        page.columns(*plots[:2]),
         page.section("Cases", grid),
-        page.section("Results", _results(results)),
+        page.section("Results", page.columns(*plots[2:]), _results(results)),
         page.section("Findings", _findings(results, conclusions)),
         page.section("Conclusions", _conclusions(conclusions)),
         page.section("Rejected", _rejected(results)),
@@ -55,7 +56,7 @@ def run_parts(results: Results, previous: SincePrevious | None, grid: Html) -> H
 
 
 def _top(results: Results) -> Html:
-    summary, run = results.summary, results.run
+    summary, run, origin = results.summary, results.run, results.run.manifest.origin
     lead, arms = first_sentence(results), len(summary.arms)
     size = [
         plural(len(results.tally.grid.ids), "case"),
@@ -66,6 +67,8 @@ def _top(results: Results) -> Html:
     facts = [
         page.badge("Seal holds", "good") if run.seal else page.badge("Not sealed", "warn"),
         page.badge(summary.status.capitalize(), "info" if summary.status == "confirmatory" else "plain"),
+        run.manifest.selection.narrows_cases and page.badge("Only part of the suite", "warn"),
+        origin and origin.kind == "import" and page.badge("Imported: another tool gave the verdicts", "warn"),
         any(use.llm_assisted for use in summary.checks) and page.badge("llm_assisted", "info"),
         " · ".join([*size, run.manifest.started.replace("T", " ").replace("Z", " UTC")]),
     ]

@@ -58,7 +58,9 @@ def repeats_plot(arms: Mapping[str, ArmSummary]) -> Html:
         for name, arm in arms.items()
         if len(arm.pass_all) > 1
     ]
-    remark = "The chance that all of k tries of a case pass." + _first(_MOST_SERIES, len(series))
+    remark = "The chance that all of k tries of a case pass. Undecided counts as failed." + _first(
+        _MOST_SERIES, len(series)
+    )
     return lines("pass^k", series[:_MOST_SERIES], Axis("k", "count"), Axis("", "percent"), remark=remark)
 
 

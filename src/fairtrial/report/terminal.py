@@ -5,6 +5,7 @@ import shutil
 import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, starmap
+from pathlib import Path
 
 import click
 
@@ -76,11 +77,16 @@ def summary_text(results: Results, previous: SincePrevious | None) -> str:
         _moves("Verdicts that changed", previous.changes.moves()) if previous and _is_regrade(results) else (),
         [
             line(f"{wording.cases_line(summary)}; {plural(results.tally.done, 'trial')}; {summary.status}.", dim=True),
-            line(f"Run {os.path.relpath(run.folder)}", dim=True),
+            line(f"Run {_short(run.folder)}", dim=True),
             line(seal, dim=True),
             line(wording.previous_line(previous), dim=True),
         ],
     )
+
+
+def _short(folder: Path) -> str:
+    relative = os.path.relpath(folder)
+    return os.path.abspath(folder) if relative.startswith("..") else relative
 
 
 def _is_regrade(results: Results) -> bool:

@@ -9,6 +9,7 @@ from fairtrial.analysis.results import Results
 from fairtrial.analysis.summary import ArmSummary, Summary
 from fairtrial.records.trials import CheckResult, Trial
 from fairtrial.records.verdicts import Cause, Outcome
+from fairtrial.stats.paired import paired_interval
 from fairtrial.text.values import as_text, clip, plural
 
 BROKEN = "The seal is broken: this run is not as it was recorded, so none of its results are shown."
@@ -79,7 +80,14 @@ def comparison_sentence(comparison: Comparison, *, trials: int | None = None) ->
         effect = "counted both ways" if comparison.decision is Decision.UNDECIDED else "too few to change that"
         count = f"{undecided:,} of {trials:,} trials" if trials else plural(undecided, "trial")
         sentence += f"; {count} undecided, {effect}"
+    if comparison.decision is Decision.UNDECIDED and _too_few(comparison):
+        sentence += f". With {plural(comparison.cases, 'case')}, the evidence is only directional"
     return f"{sentence}."
+
+
+def _too_few(comparison: Comparison) -> bool:
+    """Even a win on every case could not have decided it."""
+    return paired_interval({1.0: comparison.cases}, comparison.alpha * 2 / comparison.sides).low <= 0
 
 
 def p_value(p: float | None) -> str:

@@ -4,7 +4,7 @@ const desk = document.querySelector(".rating");
 const PASS_FAIL = { p: "pass", f: "fail" };
 const TASKS = {
   rate: { title: "Blind rating: pass or fail", mode: "rating", choices: PASS_FAIL },
-  score: { title: "Blind rating: 1 (worst) to 5 (best)", mode: "rating", choices: { 1: "1", 2: "2", 3: "3", 4: "4", 5: "5" } },
+  score: { title: "Blind rating: 1 (worst) to 5 (best)", mode: "score", choices: { 1: "1", 2: "2", 3: "3", 4: "4", 5: "5" } },
   spot: { title: "Spot check: say pass or fail, then see the verdict", mode: "spot_check", choices: PASS_FAIL },
 };
 const problem = el("p.note.bad", { role: "alert", hidden: "" });
@@ -44,7 +44,7 @@ function drawItem(item) {
   });
   const give = (value) => async () => {
     await ask("label", {}, { ...who, id: item.id, value, note: noteBox.value });
-    await showItem(item.position + (task.mode === "rating" ? 1 : 0));
+    await showItem(item.position + (task.mode === "spot_check" ? 0 : 1));
   };
   const choices = item.id && !item.trial ? Object.entries(task.choices) : [];
   const actions = [

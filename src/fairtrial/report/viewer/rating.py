@@ -13,7 +13,7 @@ from fairtrial.store.labels import RATING, Label, add_labels, read_labels
 from fairtrial.store.reader import StoredRun
 from fairtrial.text.printable import printable
 
-Mode = Literal["rating", "spot_check"]
+Mode = Literal["rating", "score", "spot_check"]
 SPOT_CHECK = "spot check"
 """The question of its labels. They stay apart from ratings, as the rater sees the verdicts along the way."""
 
@@ -24,7 +24,7 @@ class Rater(Struct, frozen=True):
 
     @property
     def question(self) -> str:
-        return RATING if self.mode == "rating" else SPOT_CHECK
+        return {"rating": RATING, "score": "score", "spot_check": SPOT_CHECK}[self.mode]
 
 
 class Given(Rater, frozen=True):
@@ -65,7 +65,7 @@ class Desk:
         if given.id not in self._order:
             raise BadInput("This run has no such output.")
         trial = self._order.key(given.id)
-        blind = given.mode == "rating" and trial not in self._labels(given, SPOT_CHECK)
+        blind = given.mode != "spot_check" and trial not in self._labels(given, SPOT_CHECK)
         label = Label(*trial, given.value, given.rater, question=given.question, blind=blind, note=given.note)
         add_labels(self._folder, [label])
 

@@ -59,14 +59,23 @@ class Shelf:
 
 class _Build(Generic[_T]):
     def __init__(self, build: Callable[[Path], _T], run: Path, stamp: Stamp, earlier: _T | None) -> None:
-        self.stamp, self.earlier = stamp, earlier
+        self.run, self.stamp = run, stamp
+        self.earlier = earlier
+        """The last that was built while the run had no seal, and so is not green."""
         self.started = self.due = time.monotonic()
         self.task = asyncio.ensure_future(asyncio.to_thread(build, run))
         self.task.add_done_callback(self._ended)
 
     def _ended(self, task: asyncio.Future[_T]) -> None:
         self.due += (time.monotonic() - self.started) * (1 + _REST)
-        self.earlier = None if task.cancelled() or task.exception() else task.result()
+        failed = task.cancelled() or task.exception()
+        self.earlier = None if failed or self.stamp.sealed or (self.run / "seal").exists() else task.result()
+
+    def is_recent(self) -> bool:
+        """Recent enough, for a run that keeps growing."""
+        if not self.task.done():
+            return not self.stamp.sealed
+        return self.earlier is not None and time.monotonic() < self.due
 
 
 class Kept(Generic[_T]):
@@ -79,10 +88,8 @@ class Kept(Generic[_T]):
     async def get(self, run: Path, patience: float | None = None) -> _T | None:
         """None if it is not ready in `patience` seconds. Only an unsealed run may show as it was a moment ago."""
         stamp, build = stamp_of(run), self._builds.pop(run, None)
-        growing = build is not None and not build.stamp.sealed
-        resting = build and growing and not stamp.sealed and (not build.task.done() or time.monotonic() < build.due)
-        if build is None or (build.stamp != stamp and not resting):
-            build = _Build(self._build, run, stamp, build.earlier if build and growing else None)
+        if build is None or (build.stamp != stamp and (stamp.sealed or not build.is_recent())):
+            build = _Build(self._build, run, stamp, build.earlier if build else None)
         self._builds[run] = build
         if len(self._builds) > self._most:
             del self._builds[next(iter(self._builds))]
