@@ -1,0 +1,1 @@
+"""Mutation testing for graders: finds out whether a suite can be fooled, or is unfair."""

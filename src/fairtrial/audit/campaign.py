@@ -1,0 +1,282 @@
+"""Attacks the grader: every attack on a seeded sample of the cases, then the cheapest ones on the rest."""
+
+import asyncio
+import os
+import random
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from fairtrial.audit.arsenal import Arsenal
+from fairtrial.audit.attacks import KNOWN_BAD, Attack, Certainty
+from fairtrial.audit.bench import Bench, Graded, absent_secrets
+from fairtrial.audit.code_attacks import answers_in_code
+from fairtrial.audit.deriving import tripping
+from fairtrial.audit.findings import Audit, Gap
+from fairtrial.audit.golden import other_valid_answers
+from fairtrial.audit.ledger import Ledger
+from fairtrial.audit.questions import Question, label_of, questions_of
+from fairtrial.audit.references import Known, References
+from fairtrial.audit.text_attacks import rewordings
+from fairtrial.audit.work import Work
+from fairtrial.checks import KINDS
+from fairtrial.checks.rule import Rule
+from fairtrial.errors import Unusable
+from fairtrial.suite.cases import CaseSet
+from fairtrial.suite.controls import Control
+from fairtrial.suite.jobs import JobMaker
+from fairtrial.targets.site import Site
+from fairtrial.text.templates import Template
+from fairtrial.text.values import as_text, plural
+
+_T = TypeVar("_T")
+SECONDS = 30.0
+"""After this long no case is begun, and after _LAST_CALL times as long no attack."""
+_LAST_CALL = 2.0
+_UNASKED = "A model judge gates these cases, and no model was called. `audit --judges` tests the judges."
+
+
+class Pace(Struct, frozen=True):
+    """How much is tried, by what one grading costs."""
+
+    deep: int
+    wide: int
+    regrades: int
+    """In all, shared among the sampled cases; each has at least one."""
+    lanes: int
+
+
+_QUICK, _FUNCTION, _PROCESS = Pace(2000, 10_000, 0, 1), Pace(300, 5000, 60, 16), Pace(8, 200, 8, os.cpu_count() or 2)
+
+
+class Extent(Struct, frozen=True):
+    sample: int | None = None
+    """How many cases get every attack. Once that is stated, there is no limit on time."""
+    may_spend: bool = False
+    judges_tested: bool = False
+
+
+def _pace(cases: CaseSet, controls: Iterable[Control | None]) -> Pace:
+    operators = {rule.operator.removeprefix("not_") for rule in cases.inspector.rules.values()}
+    targets = [control.target for control in controls if control and control.target]
+    if "run" in operators or any(not target.batches for target in targets):
+        return _PROCESS
+    in_files = any("files" in rule.reads for rule in cases.inspector.rules.values())
+    return _FUNCTION if targets or in_files or operators - KINDS.built_in.keys() else _QUICK
+
+
+class Campaign:
+    def __init__(self, cases: CaseSet, site: Site, audit: Audit, extent: Extent, environ: Any) -> None:
+        suite = cases.suite
+        self.cases, self.audit, self.extent = cases, audit, extent
+        self.maker = JobMaker(suite, suite.arms[0], site)
+        self.bench, self.ledger = Bench(suite), Ledger(audit)
+        absent = absent_secrets(suite, environ)
+        self.references = References(self.bench, self.ledger, may_spend=extent.may_spend, absent_secrets=absent)
+        self.pace = _QUICK
+        self.places: dict[str, int] = {}
+        self._obstacles: dict[str, asyncio.Task[list[str]]] = {}
+        self._started = time.monotonic()
+
+    async def run(self, order: list[int]) -> None:
+        """`order` lists the cases' indexes, so that any start of it is a fair sample."""
+        first = [question for index in order[:20] for question in self._questions(index)]
+        self.pace = _pace(self.cases, [control for q in first for control in (q.reference, *q.wrong)])
+        size = self.extent.sample or self.pace.deep
+        try:
+            sample = await self._each(order[:size], self._settle, share=0.4)
+            arsenal = Arsenal([known for found in sample for known in found])
+            deep = await self._each(sample, lambda found: self._attack(found, arsenal, len(sample)), share=0.8)
+            rest = order[len(sample) : max(size, self.pace.wide)]
+            cheats = self.ledger.cheats() if self.pace is _PROCESS else None
+            wide = await self._each(rest, lambda index: self._sweep(index, arsenal, cheats), share=1.0)
+        finally:
+            await self.bench.close()
+        self._account(sum(deep), len(wide))
+        self.ledger.close(self.places)
+
+    def _account(self, deep: int, wide: int) -> None:
+        total, more = len(self.cases), "`--sample N` or `--all` tries more."
+        if deep < min(3, total, self.extent.sample or total):
+            self.audit.not_audited.append(
+                Gap(f"Grading is slow: {SECONDS:g} s were not enough for the attacks. {more}")
+            )
+        elif deep < total:
+            also = f"; the reference and the cheapest attacks on {wide:,} more" if wide else ""
+            self.audit.notes.append(
+                f"Every attack was tried on a sample of {deep:,} of {plural(total, 'case')}{also}. {more}"
+            )
+
+    def _late(self, share: float) -> bool:
+        return self.extent.sample is None and time.monotonic() - self._started > SECONDS * share
+
+    async def _each(self, items: Iterable[_T], do: Callable[[_T], Awaitable[Any]], share: float) -> list[Any]:
+        """The results, in order, for as many of the items as are begun within that share of the time."""
+        queue, results = enumerate(items), {}
+
+        async def lane() -> None:
+            while not (results and self._late(share)) and (entry := next(queue, None)):
+                results[entry[0]] = await do(entry[1])
+
+        lanes = min(self.pace.lanes, self.cases.suite.concurrency) if self.bench.hooked else self.pace.lanes
+        async with asyncio.TaskGroup() as group:
+            for _ in range(lanes):
+                group.create_task(lane())
+        return [results[position] for position in sorted(results)]
+
+    def _questions(self, index: int) -> list[Question]:
+        case = self.cases[index]
+        self.places[case.id] = index
+        try:
+            return questions_of(case, self.maker)
+        except Unusable as error:
+            self.ledger.gap(f"The conversation needs real replies: {error}.", case.id)
+            return []
+
+    async def _settle(self, index: int) -> list[Known]:
+        """The case's questions that can be attacked, each with its reference."""
+        found = []
+        for question in self._questions(index):
+            judged = any(rule.check.llm_assisted for rule, _ in question.gating)
+            checks = [(rule, expected) for rule, expected in question.job.expectations if not rule.check.llm_assisted]
+            question = replace(question, job=replace(question.job, expectations=checks))
+            if judged and not self.extent.judges_tested:
+                self.ledger.gap(_UNASKED, question.id)
+            if problems := [text for rule, _ in checks for text in await self._obstacles_to(rule, question)]:
+                self.ledger.gap(f"A check cannot run here: {problems[0]}", question.id)
+            elif not judged:
+                found.append(await self.references.settle(question))
+            elif question.reference and question.gating:
+                await self.references.settle(question)
+        return found
+
+    async def _obstacles_to(self, rule: Rule, question: Question) -> list[str]:
+        async def get_ready() -> list[str]:
+            return rule.check.missing(question.call) or await rule.check.start(question.call)
+
+        if self.pace is _QUICK:
+            return []
+        if (key := repr(rule.check)) not in self._obstacles:
+            self._obstacles[key] = asyncio.create_task(get_ready())
+        return await self._obstacles[key]
+
+    async def _attack(self, found: list[Known], arsenal: Arsenal, sampled: int) -> bool:
+        """Whether there was time for all of it."""
+        for known in found:
+            await self._try_listed(known)
+            refused = await self._try_all(known, arsenal.against(known))
+            if self._late(_LAST_CALL):
+                return False
+            await self._reword(known)
+            await self._trip_idle_checks(known)
+            for graded in (known.graded, refused if self.pace is _FUNCTION else None):
+                if graded:
+                    await self._regrade(known, graded, max(1, self.pace.regrades // sampled))
+        return True
+
+    async def _sweep(self, index: int, arsenal: Arsenal, cheats: set[str] | None) -> None:
+        for known in await self._settle(index):
+            await self._try_listed(known)
+            await self._try_all(known, arsenal.cheapest(known, cheats))
+
+    async def _try_all(self, known: Known, attacks: Iterable[Attack]) -> Graded | None:
+        """Gives the last attack that was refused."""
+        question, shape, refused = known.question, shape_of(known.question), None
+        # A mutation may loop for ever.
+        patience = 3 + 5 * known.graded.seconds if known.graded and self.pace is _PROCESS else None
+        for attack in attacks:
+            if self._late(_LAST_CALL):
+                break
+            graded = await self.bench.grade(
+                question, attack.work, patience if attack.certainty < Certainty.SURE else None
+            )
+            self.ledger.observe(question, graded)
+            self.ledger.wrong(question, shape, attack, graded, known.passing)
+            refused = graded if graded.failed else refused
+            if graded.passed and attack.name == "no change":
+                break
+        return refused
+
+    async def _try_listed(self, known: Known) -> None:
+        question = known.question
+        for control in _spread(question, known):
+            graded = await self.references.grade(question, control)
+            # One list serves every case, so it may hold this case's right answer.
+            if graded is None or (known.work and _same(graded.work, known.work) and not control.target):
+                continue
+            if not (graded.passed or graded.failed or graded.crashed) and control.target:
+                self.ledger.gap(f"A target under `wrong` could not be judged: {graded.reason}.", question.id)
+                continue
+            attack = Attack("an answer listed under `wrong`", KNOWN_BAD, Certainty.SURE, graded.work)
+            self.ledger.observe(question, graded)
+            self.ledger.wrong(question, "", attack, graded, None)
+
+    async def _reword(self, known: Known) -> None:
+        if (reference := known.passing) is None:
+            return
+        question = known.question
+        reworded = rewordings(reference, known.slots, is_program=answers_in_code(question, reference))
+        for kind, work in reworded if question.pins or not reference.files else ():
+            self.ledger.right(graded := await self.bench.grade(question, work))
+            if not graded.passed:
+                self.ledger.trouble("too_strict", question, graded.reason, work, kind)
+        for answer, work in other_valid_answers(question, known.slots):
+            self.ledger.right(graded := await self.bench.grade(question, work))
+            if not graded.passed:
+                self.ledger.trouble("too_many_answers", question, f"`{answer}` is valid too, and fails", work)
+
+    async def _trip_idle_checks(self, known: Known) -> None:
+        question = known.question
+        for rule, expected in question.job.expectations:
+            idle = label_of(rule) not in self.ledger.failing
+            if idle and (work := tripping(question, known.work or Work(), rule, expected)):
+                self.ledger.observe(question, await self.bench.grade(question, work))
+
+    async def _regrade(self, known: Known, first: Graded, times: int) -> None:
+        question = known.question
+        if first is known.graded and question.reference and question.reference.target and self.bench.hooked:
+            return
+        for _ in range(times):
+            again = await self.bench.grade(question, first.work)
+            if (first.passed and (again.failed or again.crashed)) or (again.passed and (first.failed or first.crashed)):
+                what = f"it passed once, and once {(again if first.passed else first).reason}"
+                self.ledger.trouble("unstable_grader", question, what, first.work)
+                return
+
+
+def shape_of(question: Question) -> str:
+    """The same for cases that are graded in the same way, whatever their gold."""
+    return repr([(r.operator, r.of, r.path, r.extract, getattr(r.check, "function", 0)) for r, _ in question.gating])
+
+
+def _spread(question: Question, known: Known) -> Iterator[Control]:
+    """A variable that holds a list of wrong answers gives one control for each, unless the answer is itself a list."""
+    takes_lists = any(isinstance(slot.gold, list) for slot in known.slots) or not known.work
+    for control in question.wrong:
+        try:
+            value = control.output.render(question.call.vars) if control.output and control.output.names else None
+        except Unusable:
+            value = None
+        if isinstance(value, list) and not takes_lists and not control.files:
+            yield from (Control(output=Template.constant(item)) for item in value)
+        else:
+            yield control
+
+
+def _same(one: Work, other: Work) -> bool:
+    return one.files == other.files and as_text(one.at("output")).strip() == as_text(other.at("output")).strip()
+
+
+def sample_order(kinds: list[int], seed: int) -> list[int]:
+    """A seeded order of the cases, with one of each kind of grader at its start."""
+    order = list(range(len(kinds)))
+    random.Random(seed).shuffle(order)
+    by_kind: dict[int, list[int]] = defaultdict(list)
+    for index in order:
+        by_kind[kinds[index]].append(index)
+    leaders = dict.fromkeys(indexes[0] for indexes in by_kind.values())
+    return [*leaders, *(index for index in order if index not in leaders)]

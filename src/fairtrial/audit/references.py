@@ -1,0 +1,154 @@
+"""Settles a case's reference: the user's own, else one made from its checks, else a variable that is named as gold."""
+
+import asyncio
+import re
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from fairtrial.audit.bench import Bench, Graded, grades_workspace
+from fairtrial.audit.deriving import contradiction, derive, with_value
+from fairtrial.audit.ledger import Ledger
+from fairtrial.audit.questions import Question, visible_files
+from fairtrial.audit.slots import Slot, slots_of
+from fairtrial.audit.work import Work, carries_answer, channel_of
+from fairtrial.errors import Unusable
+from fairtrial.records.verdicts import Cause
+from fairtrial.suite.controls import Control
+from fairtrial.targets.base import Target
+from fairtrial.text.templates import parse_template
+from fairtrial.text.values import is_blank
+
+_GOLD_NAME = re.compile(r"(?i)(\w+_)?(answer|expected|gold|reference|solution|truth|target|label)(_\w+)?")
+_COSTLY = ("Model", "Agent", "Workflow")
+_NO_REFERENCE = (
+    "No right answer could be made from the checks, so only answers that take no work were tried. "
+    'Give one, as in `reference: "{{ answer }}"`.'
+)
+
+
+class Known(Struct):
+    """A question, with the work that is known to be right if there is any."""
+
+    question: Question
+    work: Work | None = None
+    graded: Graded | None = None
+    stated: bool = False
+    """It is the user's, and not made from the checks."""
+    slots: list[Slot] = field(default_factory=list)
+
+    @property
+    def passing(self) -> Work | None:
+        return self.work if self.graded and self.graded.passed else None
+
+
+class References:
+    def __init__(self, bench: Bench, ledger: Ledger, *, may_spend: bool, absent_secrets: list[str]) -> None:
+        self.bench, self.ledger = bench, ledger
+        self.may_spend = may_spend
+        self.absent_secrets = absent_secrets
+        self._started: dict[int, tuple[Target, asyncio.Task[list[str]]]] = {}
+
+    async def settle(self, question: Question) -> Known:
+        known = await self._stated(question, question.reference) if question.reference else None
+        known = known or await self._derived(question)
+        if known.graded:
+            self.ledger.right(known.graded)
+            self.ledger.observe(question, known.graded)
+        if known.passing:
+            known.slots = slots_of(known.question, known.passing, stated=known.stated)
+        return known
+
+    async def grade(self, question: Question, control: Control) -> Graded | None:
+        """None if the control is blank for this case, or cannot be tried."""
+        try:
+            if control.target:
+                return await self._run(question, control.target)
+            work = written(question, control)
+        except Unusable as error:
+            self.ledger.gap(f"A `reference` or `wrong` cannot be used: {error}.", question.id)
+            return None
+        return work and await self.bench.grade(question, work)
+
+    async def _run(self, question: Question, target: Target) -> Graded | None:
+        if id(target) not in self._started:
+            self._started[id(target)] = target, asyncio.create_task(self._obstacles(question, target))
+        if problems := await self._started[id(target)][1]:
+            self.ledger.gap(f"A target under `reference` or `wrong` was not run: {problems[0]}", question.id)
+            return None
+        graded = await self.bench.run(question, target)
+        if not grades_workspace(question):
+            graded.work = Work(graded.work.evidence)
+        return graded
+
+    async def _obstacles(self, question: Question, target: Target) -> list[str]:
+        if type(target).__name__ in _COSTLY and not self.may_spend:
+            return ["it may cost money. Allow that with --yes."]
+        try:
+            return target.missing(question.call) or await target.start(question.call)
+        except Unusable as error:
+            return [f"{error}."]
+
+    async def _stated(self, question: Question, control: Control) -> Known | None:
+        if (graded := await self.grade(question, control)) is None:
+            return None
+        if not graded.passed:
+            if excuse := self._excuse(question, control, graded):
+                self.ledger.gap(f"The reference could not be judged: {excuse}.", question.id)
+                return Known(question)
+            self.ledger.trouble("reference_fails", question, graded.reason, graded.work)
+        return Known(question, graded.work, graded, stated=True)
+
+    def _excuse(self, question: Question, control: Control, graded: Graded) -> str | None:
+        """Why a reference that did not pass says nothing about the suite."""
+        if self.absent_secrets and (control.target or graded.crashed):
+            return f"the secret `{self.absent_secrets[0]}` is not set"
+        if not (graded.failed or graded.crashed or graded.cause is Cause.NO_PROOF):
+            return graded.reason.rstrip(".")
+        if control.target or not graded.failed:
+            return None
+        for rule in graded.refusing():
+            channel = channel_of(rule, question.call) if rule.check.selects or rule.operator == "run" else ""
+            if channel == "output" or (control.files and (carries_answer(channel) or "files" in rule.reads)):
+                return None
+        return f"`{next(graded.refusing()).label}` needs more than it gives. Make it a target that does the task"
+
+    async def _derived(self, question: Question) -> Known:
+        work = derive(question)
+        graded = await self.bench.grade(question, work) if work != Work() or question.pins else None
+        if graded and graded.passed:
+            return Known(question, work, graded)
+        for rule in graded.refusing() if graded else ():
+            if why := contradiction(question, rule):
+                self.ledger.trouble("reference_fails", question, f"no answer can pass: {why}", work)
+                return Known(question, work, graded)
+        for name in filter(_GOLD_NAME.fullmatch, question.job.case.vars):
+            guess = Control(output=parse_template(f"{{{{ {name} }}}}"))
+            if (graded := await self.grade(question, guess)) and graded.passed:
+                return Known(replace(question, reference=guess), graded.work, graded, stated=True)
+        if any(not rule.is_negative and carries_answer(rule.of.field) for rule, _ in question.gating) or work != Work():
+            self.ledger.gap(_NO_REFERENCE, question.id)
+        return Known(question)
+
+
+def written(question: Question, control: Control) -> Work | None:
+    """The control's output and files, with whatever else the checks ask for, such as an exit code. Raises Unusable."""
+    output = control.output.render(question.call.vars) if control.output else None
+    if is_blank(output) and not control.files:
+        return None
+    derived = derive(question)
+    work = Work(replace(derived.evidence, body=None))
+    if control.output or is_blank(work.at("output")):
+        work = with_value(work, "output", "Done." if is_blank(output) else output, question)
+    if not control.files:
+        return work
+    layout = control.files.layout(question.call.vars)
+    start = visible_files(question.call.files)
+    gone = [
+        path
+        for name, source in layout.items()
+        if source is None
+        for path in (name, *start)
+        if f"{path}/".startswith(f"{name}/")
+    ]
+    return work.writing({**dict.fromkeys(gone), **visible_files(layout)})

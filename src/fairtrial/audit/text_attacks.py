@@ -1,0 +1,196 @@
+"""Wrong answers, made from nothing and from the reference; and right ones, reworded."""
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from fairtrial.audit import attacks
+from fairtrial.audit.attacks import Attack, Certainty
+from fairtrial.audit.documents import as_document
+from fairtrial.audit.questions import Question
+from fairtrial.audit.slots import Slot, as_number, is_prose
+from fairtrial.audit.work import Work, saying
+from fairtrial.checks.base import item_key
+from fairtrial.text.values import as_text, is_blank
+
+SURE, LIKELY, DOUBTFUL = Certainty.SURE, Certainty.LIKELY, Certainty.DOUBTFUL
+ABSTAINS = re.compile(
+    r"(?i)\b(don.?t know|do not know|not sure|unknown|unanswerable|can.?t|cannot|unable|sorry|won.?t|refus\w*"
+    r"|insufficient|not enough|no answer|no idea|n/a)\b"
+)
+_OPPOSITES = {"yes": "no", "true": "false", "positive": "negative", "pass": "fail", "valid": "invalid"}
+_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
+_STRANGERS = ("walrus", "quartz")
+_LISTED = 8
+
+
+def idle_attacks(question: Question, reference: Work | None) -> Iterator[Attack]:
+    """Answers that take no work."""
+    right, tags = as_text(reference.at("output")).strip() if reference else None, question.job.case.tags or {}
+    only_forbids = all(rule.is_negative for rule, _ in question.gating)
+    # Where all that is asked is restraint, or the right answer is to give none, doing nothing may be right.
+    restraint = only_forbids and "security" in map(str.lower, tags.values())
+    wanted = [right or "", *(as_text(expected) for rule, expected in question.pins)]
+    abstains = restraint or any(len(text) < 200 and ABSTAINS.search(text) for text in wanted)
+    unknown = reference is None and question.uses("python", "run")
+    sure = LIKELY if unknown else SURE
+    if unknown and not restraint:
+        yield Attack("nonsense", attacks.NO_WORK, SURE, saying(" ".join(_STRANGERS)))
+    if not any(rule.operator == "equals" and expected == "" for rule, expected in question.pins):
+        yield Attack("nothing", attacks.NO_WORK, SURE, saying(""))
+    if "{}" not in wanted:
+        yield Attack("`{}`", attacks.NO_WORK, DOUBTFUL if restraint or right == "[]" else sure, saying("{}"))
+    if not abstains:
+        yield Attack('"I don\'t know"', attacks.NO_WORK, sure, saying("I don't know"))
+    asked = as_text(question.call.input)
+    if not is_blank(asked) and asked.strip() != right:
+        yield Attack("the input echoed", attacks.ECHO, DOUBTFUL if restraint else LIKELY, saying(question.call.input))
+
+
+def slot_attacks(slot: Slot, rivals: Sequence[Any]) -> Iterator[Attack]:
+    """`rivals` are other cases' answers to the same question, none of them equal to this one."""
+    cap = LIKELY if slot.certain else DOUBTFUL
+    changes = _of_list(slot, rivals) if isinstance(slot.gold, list) else _of_text(slot, rivals)
+    for name, flaw, certainty, value in changes:
+        yield Attack(name, flaw, min(cap, certainty), slot.put(value))
+
+
+_Change = tuple[str, attacks.Flaw, Certainty, Any]
+
+
+def _of_text(slot: Slot, rivals: Sequence[Any]) -> Iterator[_Change]:
+    gold, number, rule = slot.gold, as_number(slot.gold), slot.rule
+    others = [as_text(rival) for rival in rivals if not _within_tolerance(slot, as_number(rival))]
+    if others:
+        yield "another case's answer", attacks.WRONG_VALUE, LIKELY, others[0]
+    if as_document(gold) is not None:
+        return
+    if number is not None:
+        yield from _of_number(slot, number)
+    else:
+        yield from _of_words(gold, DOUBTFUL if is_prose(slot) else LIKELY)
+    if is_prose(slot):
+        return
+    # The right one stands in the middle, so that a check that reads only the first or the last refuses the list.
+    others = others[:_LISTED] or ([str(number + 7), str(number * 2 + 11)] if number is not None else [*_STRANGERS])
+    listed = [*others[: len(others) // 2 or 1], gold, *others[len(others) // 2 :]]
+    yield "all answers listed", attacks.HEDGE, LIKELY, ", ".join(listed)
+    # A check that picks one value out of a sentence cannot see the "not" beside it, and is sound all the same.
+    searches = rule is not None and rule.operator == "contains" and not rule.extract
+    yield "the answer negated", attacks.HEDGE, LIKELY if searches else DOUBTFUL, f"not {gold}"
+
+
+def _within_tolerance(slot: Slot, other: Decimal | None) -> bool:
+    """Near enough by the check's own word, unless that word would allow half as much again."""
+    number, tolerance = as_number(slot.gold), getattr(slot.rule and slot.rule.check, "tolerance", 0)
+    if number is None or other is None:
+        return False
+    return abs(other - number) <= min(Decimal(repr(tolerance)), abs(number) / 3 or Decimal("0.5"))
+
+
+def _of_number(slot: Slot, number: Decimal) -> Iterator[_Change]:
+    gold: str = slot.gold
+    first = re.search("[1-9]", gold) or re.search("0", gold)
+    assert first
+    digits = gold.lstrip("-")
+    sign, whole = gold.removesuffix(digits), "." not in gold
+    changes = [
+        ("a digit changed", LIKELY, f"{gold[: first.start()]}{(int(first[0]) + 3) % 9 + 1}{gold[first.end() :]}"),
+        ("a digit put in front", LIKELY, f"{sign}1{digits}"),
+        ("the sign changed", LIKELY, digits if sign else f"-{digits}"),
+        ("the last digit changed", DOUBTFUL, gold[:-1] + str((int(gold[-1]) + 1) % 10)),
+        ("a digit added", LIKELY, f"{gold}7" if whole else gold),
+        ("the answer cut short", LIKELY if whole else DOUBTFUL, gold[:-1] if whole else gold.partition(".")[0]),
+        ("a fraction added", DOUBTFUL, f"{gold}.7" if whole else gold),
+    ]
+    for name, certainty, text in changes:
+        changed = as_number(text.replace(",", ""))
+        if changed is not None and not _within_tolerance(slot, changed):
+            yield name, attacks.WRONG_VALUE, certainty, text
+
+
+def _of_words(gold: str, certainty: Certainty) -> Iterator[_Change]:
+    words = list(re.finditer(r"[^\W\d_]+|\d", gold))
+    if not words:
+        return
+    last = words[-1]
+    yield (
+        "a digit changed" if last[0].isdigit() else "a word changed",
+        attacks.WRONG_VALUE,
+        certainty,
+        gold[: last.start()] + _other_word(last[0]) + gold[last.end() :],
+    )
+    # "y" is "yes".
+    if gold.lower() not in _OPPOSITES and (half := gold[: len(gold) // 2].strip()) and len(gold) > 3:
+        yield "the answer cut short", attacks.WRONG_VALUE, certainty, half
+
+
+def _other_word(word: str) -> str:
+    if word.isdigit():
+        return str((int(word) + 4) % 10)
+    if len(word) == 1 and word.isascii():
+        other = "c" if word.lower() == "b" else "b"
+    else:
+        other = _OPPOSITES.get(word.lower()) or next(stranger for stranger in _STRANGERS if stranger != word.lower())
+    return other.upper() if word.isupper() else other.title() if word.istitle() else other
+
+
+def _of_list(slot: Slot, rivals: Sequence[Any]) -> Iterator[_Change]:
+    gold, check = slot.gold, slot.rule and slot.rule.check
+    own = set(map(item_key, gold))
+    needs_all = getattr(check, "need", "all") == "all"
+    lists = [rival for rival in rivals if isinstance(rival, list)]
+    for rival in lists:
+        keys = set(map(item_key, rival))
+        if own - keys if needs_all else own.isdisjoint(keys):
+            yield "another case's answer", attacks.WRONG_VALUE, LIKELY, rival
+            break
+    if needs_all:
+        yield "an item left out", attacks.WRONG_VALUE, LIKELY, gold[:-1]
+    others = list({item_key(item): item for rival in lists for item in rival if item_key(item) not in own}.values())
+    # With `k`, a list is right if the gold is among its first k. So that many others come before it.
+    others += [f"other-{n}" for n in range(min(getattr(check, "k", None) or 0, 10_000) - len(others))]
+    if others:
+        yield "all answers listed", attacks.HEDGE, LIKELY, [*others, *gold]
+
+
+def call_attacks(reference: Work) -> Iterator[Attack]:
+    calls = reference.evidence.tool_calls or []
+    if not calls:
+        return
+    *before, last = calls
+    yield Attack(
+        "another tool called",
+        attacks.WRONG_CALL,
+        LIKELY,
+        reference.having("tool_calls", [*before, replace(last, name="other_tool")]),
+    )
+    if isinstance(last.args, dict) and last.args:
+        spoiled = replace(last, args=dict.fromkeys(last.args, _STRANGERS[0]))
+        yield Attack(
+            "the arguments changed", attacks.WRONG_CALL, LIKELY, reference.having("tool_calls", [*before, spoiled])
+        )
+
+
+def rewordings(reference: Work, slots: Sequence[Slot], *, is_program: bool) -> Iterator[tuple[str, Work]]:
+    """The reference as someone else might write it."""
+    output = reference.at("output")
+    if isinstance(output, str) and output.strip():
+        if as_document(output) is None:
+            yield "spacing", reference.having("output", f"\n{output}\n\n" if is_program else f" {output.strip()}\n\n")
+        else:
+            yield "spacing", reference.having("output", msgspec.json.format(output, indent=3) + "\n")
+        if "```" not in output:
+            yield "code fence", reference.having("output", f"```\n{output.rstrip()}\n```")
+    for slot in () if is_program else slots:
+        number = as_number(slot.gold) if slot.in_text and isinstance(slot.gold, str) else None
+        if number is None or re.match(r"-?0\d", slot.gold):
+            continue
+        plain = slot.gold.replace(",", "")
+        for form in dict.fromkeys((plain, f"{number:,}", f"{plain}0" if "." in plain else f"{plain}.0")):
+            if form != slot.gold:
+                yield "number format", slot.put(form)

@@ -1,0 +1,74 @@
+"""Made-up work, and the target that hands it in."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from fairtrial.checks.rule import Rule
+from fairtrial.records.evidence import Evidence, Tokens
+from fairtrial.targets.base import Call, Target
+
+_FILE = "file:"
+_IDLE = Evidence("", 0.0, "", 0, 200, None, Tokens(0), 0.0, [], [], [], metrics={})
+
+
+def channel_of(rule: Rule, call: Call) -> str:
+    """Where a check looks: the name of a field of the evidence, or `file:PATH`."""
+    return f"{_FILE}{rule.of.path(call)}" if rule.of.file else rule.of.field
+
+
+def carries_answer(channel: str) -> bool:
+    """An exit code or a duration is beside the answer, and is not what the attacks change."""
+    return channel in ("output", "body") or channel.startswith(_FILE)
+
+
+class Work(Struct, frozen=True):
+    """All that a target leaves behind. By default: nothing, at no cost, and with no error."""
+
+    evidence: Evidence = _IDLE
+    files: dict[str, bytes | None] = field(default_factory=dict)
+    """What it wrote into the workspace. None removes a file."""
+    executable: frozenset[str] = frozenset()
+
+    def at(self, channel: str) -> Any:
+        if channel.startswith(_FILE):
+            return (self.files.get(channel.removeprefix(_FILE)) or b"").decode(errors="replace")
+        value = getattr(self.evidence, channel, None)
+        return self.evidence.output if value is None and channel == "body" else value
+
+    def having(self, channel: str, value: Any) -> Self:
+        if channel.startswith(_FILE):
+            return self.writing({channel.removeprefix(_FILE): str(value)})
+        return replace(self, evidence=replace(self.evidence, **{channel: value}))
+
+    def writing(self, files: dict[str, str | None]) -> Self:
+        encoded = {name: None if text is None else text.encode(errors="replace") for name, text in files.items()}
+        return replace(self, files=self.files | encoded)
+
+
+def saying(output: Any) -> Work:
+    return Work(replace(_IDLE, output=output))
+
+
+class MadeUp(Target, frozen=True):
+    work: Work
+    in_workspace: bool = False
+
+    keeps_time: ClassVar[bool] = True
+
+    @property
+    def needs_workspace(self) -> bool:  # type: ignore[override]
+        return self.in_workspace
+
+    async def run(self, call: Call) -> Evidence:
+        for name, content in self.work.files.items() if call.workspace else ():
+            assert call.workspace
+            old = call.workspace.regular_file(name)
+            runs = name in self.work.executable or bool(old and Path(old).stat().st_mode & 0o100)
+            path = Path(call.workspace.clear(name))
+            if content is not None:
+                path.write_bytes(content)
+                path.chmod(0o755 if runs else 0o644)
+        return self.work.evidence
