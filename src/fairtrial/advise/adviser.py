@@ -1,6 +1,5 @@
 """Asks any model or agent target, and says beforehand what that should cost."""
 
-import asyncio
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -113,7 +112,7 @@ class Adviser:
                 attempts = await ask(self.target, self._call(request.prompt))
                 costs += [attempts[-1].cost, *(attempt.cost or 0 for attempt in attempts[:-1])]
                 advice.cost, fault = known_sum(costs), attempts[-1].fault
-                await asyncio.to_thread(self._take, attempts[-1], request, advice)
+                self._take(attempts[-1], request, advice)
                 spent = max_cost is not None and (advice.cost is None or advice.cost >= max_cost)
                 if (left := len(requests) - position - 1) and (spent or (fault and POLICY[fault.cause].halts)):
                     advice.refused.append(

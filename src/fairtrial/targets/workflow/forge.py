@@ -97,6 +97,9 @@ class Forge(Backend):
     async def configure(self, order: Order) -> None:
         """Sets the repository's variables and secrets."""
 
+    async def take_in_push(self, order: Order) -> None:
+        """Waits until the forge can act on the first push."""
+
     async def runs(self) -> list[Listed]:
         raise TypeError("each forge defines `runs`")
 
@@ -154,6 +157,8 @@ class Forge(Backend):
     async def _set_off(self, order: Order, repository: Repository, commit: str) -> Cue:
         await repository.push(commit, f"refs/heads/{MAIN}")
         trigger = order.trigger
+        if trigger != "push":
+            await self.take_in_push(order)
         if trigger == "dispatch":
             address, body = (
                 f"{self.actions_api}/workflows/{FILE_NAME}/dispatches",
@@ -178,7 +183,7 @@ class Forge(Backend):
 
     async def _once_known(self, request: Callable[[], Awaitable[Any]], order: Order) -> Any:
         """A forge takes a moment to learn of a pushed branch or workflow, and answers 404 or 422 until then."""
-        pauses = self._pauses(order.grace)
+        pauses = self.pauses(order.grace)
         while True:
             try:
                 return await request()
@@ -189,14 +194,14 @@ class Forge(Backend):
                     raise Stopped(Cause.NO_RUN, f"the workflow could not be triggered: {error}") from None
             await asyncio.sleep(pause)
 
-    def _pauses(self, seconds: float) -> Iterator[float]:
+    def pauses(self, seconds: float) -> Iterator[float]:
         """Short at first, so that a quick run is not kept waiting, and then kind to the forge's rate limit."""
         started = time.monotonic()
         while (waited := time.monotonic() - started) < seconds:
             yield min(max(0.1, waited / 5), self.slowest_poll, seconds - waited)
 
     async def _collect(self, run: Run, cue: Cue, order: Order, *, has_budget: bool) -> None:
-        run.commit, started, pauses = cue.commit, time.monotonic(), self._pauses(order.seconds)
+        run.commit, started, pauses = cue.commit, time.monotonic(), self.pauses(order.seconds)
         while True:
             listed = await self.runs()
             ours = next((other for other in listed if self.is_ours(other, cue)), None)

@@ -3,7 +3,7 @@
 import re
 
 from fairtrial.errors import Unusable, suggest
-from fairtrial.records.statuses import STATUSES, SUCCESS
+from fairtrial.records.statuses import STATUSES, SUCCESS, fold_status
 from fairtrial.records.trials import Case
 from fairtrial.targets.demands import Demand
 from fairtrial.targets.workflow.definition import as_list
@@ -52,9 +52,12 @@ def _require_known_words(demand: Demand) -> None:
     words = _COMPARED.findall(demand.path)
     if demand.of_status and demand.operator in ("equals", "contains", "includes"):
         words += map(as_text, as_list(demand.expected))
+    elif demand.of_status or (demand.of == "jobs" and not demand.path):
+        # Inside a pattern or the jobs' JSON, a platform's own word cannot be folded.
+        words += [word for word in re.findall("[A-Z_]+", as_text(demand.expected)) if fold_status(word) != word]
     for word in words:
         if word not in STATUSES:
-            raise Unusable(f"no run, job or step has the status `{word}`. {suggest(word, STATUSES)}")
+            raise Unusable(f"no run, job or step has the status `{word}`. {suggest(fold_status(word), STATUSES)}")
 
 
 def _require_artifacts(demand: Demand) -> None:
