@@ -103,6 +103,8 @@ class Evidence(Record, frozen=True):
     fault: Fault | None = None
     lacks: tuple[str, ...] = ()
     """Parts that the back end cannot supply, such as `jobs.steps`. They are null, and a check on one is undecided."""
+    set_up: str | None = None
+    """One of the files that `setup` changed in the workspace, if any. A rebuilt workspace lacks them."""
 
 
 def failed(cause: Cause, reason: str, seconds: float | None = None) -> Evidence:
