@@ -6,7 +6,7 @@ import json
 import pytest
 from support import needs
 
-from fairtrial.store.labels import read_labels
+from fairtrial.store.labels import Label, add_labels, read_labels
 
 
 @pytest.fixture
@@ -58,6 +58,7 @@ def test_a_sample_takes_whole_cases(project, run):
     assert len(rows) == 12 and len({row["input"] for row in rows}) == 6
 
 
+@pytest.mark.slow
 def test_two_raters_then_a_third_who_does_not_move_alpha(project, run):
     rows = export(project)
     assert not hand_in(project, "ann", rows, truth(rows)).json["counts"]
@@ -79,6 +80,9 @@ def test_two_raters_then_a_third_who_does_not_move_alpha(project, run):
     )
     assert {label.rater.lower() for label in read_labels(run)} == {"ann", "bo", "cy"}
 
+    compared = project.cli("compare", "latest")
+    assert "+0.5 " in compared.out and "model-labelled by cy" in compared.out
+
     project.cli("regrade", "latest")
     found = project.cli("calibrate", "--json").json
     assert {arm: (rate["judged"], rate["estimate"]) for arm, rate in found["corrected"].items()} == {
@@ -87,6 +91,7 @@ def test_two_raters_then_a_third_who_does_not_move_alpha(project, run):
     }
 
 
+@pytest.mark.slow
 def test_raters_who_disagree_do_not_count_whatever_a_third_says(project, run):
     rows = export(project)
     hand_in(project, "ann", rows, truth(rows))
@@ -94,6 +99,13 @@ def test_raters_who_disagree_do_not_count_whatever_a_third_says(project, run):
     found = hand_in(project, "cy", rows[:12], truth(rows[:12])).json
     assert (found["counts"], found["disputed"], found["arms"]) == (False, 0, {})
     assert project.cli("rate", "status").code == project.cli("calibrate").code == 3
+    assert '"measure": "rating"' not in project.cli("compare", "latest", "--json").out
+
+
+def test_labels_on_another_question_are_not_taken_for_ratings(project, run):
+    add_labels(run, [Label("case0", "plain", 1, "yes", "ann", question="the grader's fault")])
+    assert "no labels on `rating`" in project.cli("calibrate").err
+    assert project.cli("calibrate", "--question", "the grader's fault", "--json").json["corrected"] == {}
 
 
 @pytest.mark.parametrize(

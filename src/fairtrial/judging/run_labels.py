@@ -73,7 +73,9 @@ def beside(run: StoredRun, question: str | None) -> Labels:
             )
         holder = StoredRun(folder)
         seen.add(folder)
-    question = question or (next(iter(found)) if len(found) == 1 else RATING)
+    # Labels that were not given blind, such as a spot check's, answer some other question unless they are named.
+    rated = list(read_ratings(holder.folder))
+    question = question or (rated[0] if len(rated) == 1 else RATING)
     if question not in found:
         raise BadInput(f"--question: there are no labels on `{question}`. {suggest(question, found)}")
     ratings = found[question]
