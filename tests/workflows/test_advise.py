@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.needs import program
 from support.servers import model_reply
 
 CITED = {"source": "refund-late", "quote": "refund after  45 days"}
@@ -153,3 +154,19 @@ def test_any_target_can_advise(project):
     assert "its price is unknown" in ran.err
     assert "Proposed 1 case: hi" in ran.out
     assert "OPENAI_API_KEY" in project.cli("advise", "draft", "It greets", "--model", "gpt-5").err
+
+
+@pytest.mark.system
+def test_an_agent_advises_from_inside_its_sandbox(failing):
+    program("bwrap")
+    said = {
+        "type": "item.completed",
+        "item": {"id": "1", "type": "agent_message", "text": json.dumps({"groups": [GROUP]})},
+    }
+    ended = {"type": "turn.completed", "usage": {"input_tokens": 1, "cached_input_tokens": 0, "output_tokens": 1}}
+    script = f'test ! -e {failing.path}/.fairtrial/runs && printf "%s\\n" "$0" "$1"'
+    command = ["sh", "-c", script, *(json.dumps(event, indent=1).replace("\n", " ") for event in (said, ended))]
+    failing.write("adviser.yaml", {"agent": {"command": command, "format": "codex"}})
+    told = failing.cli("advise", "triage", "--adviser", "adviser.yaml", "--json").json
+    assert [note["cases"] for note in told["notes"]] == [GROUP["cases"]], told
+    assert told["quote"]["at_least"]

@@ -201,3 +201,9 @@ def test_an_interrupted_run_deletes_its_repository(project, github):
     process.send_signal(signal.SIGINT)
     process.communicate(timeout=60)
     assert (process.returncode, github.repos) == (130, {})
+
+
+def test_artifacts_that_a_forge_does_not_list_are_not_taken_to_be_absent(project, github):
+    github.trouble = {"/artifacts$": [(404, "page not found")]}
+    run(project, github, [*HELLO, {"not_exists": "artifacts/site"}, {"of": "body", "path": "artifacts", "equals": []}])
+    assert [check["passed"] for check in project.rows()[0]["checks"]] == [True, None, None]

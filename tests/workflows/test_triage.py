@@ -110,3 +110,12 @@ def test_the_page_s_commands_work(failing):
         ran = failing.cli(*shlex.split(command, comments=True)[1:])
         assert ran.code == 0, ran.err
     assert "1 confirmed defect and 0 open findings" in ran.out
+
+
+def test_a_finding_shows_what_its_check_read_however_large_the_trial(project):
+    cases = [{"id": "long", "checks": [{"contains": "right"}]}]
+    cases += [{"id": "quiet", "checks": [{"contains": "usage", "of": "stderr"}]}]
+    project.run({"target": {"command": "yes wrong | head -n 9000"}, "cases": cases})
+    long, quiet = project.cli("triage", "--json").json["open_findings"]
+    assert (long["expected"], long["actual"][:11]) == ("contains: right", "wrong wrong")
+    assert quiet["actual"] == "nothing"

@@ -89,7 +89,7 @@ class Adviser:
             self.target.resolve(self._call("<prompt>"))
         except Unusable as error:
             raise at.error(f"{error}.") from None
-        label = getattr(self.target, "model", None) or astuple(self.target)[0]
+        label = getattr(self.target, "model", None) or next(filter(None, astuple(self.target)))
         self.name = clip(self.site.masker.text(str(label), None))
 
     def _call(self, prompt: str) -> Call:

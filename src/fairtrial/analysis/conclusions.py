@@ -125,7 +125,7 @@ class _Reading:
         self.symptoms: dict[tuple[int, str, Verdict], Symptom] = {}
         for trial in results.run.trials() if any(letters.strip(b"P.") for letters in grid.arms.values()) else ():
             if trial.verdict is not Verdict.PASS and (trial.index, trial.arm, trial.verdict) not in self.symptoms:
-                self.symptoms[trial.index, trial.arm, trial.verdict] = symptom_of(trial)
+                self.symptoms[trial.index, trial.arm, trial.verdict] = symptom_of(results.run.whole(trial))
 
     def symptom(self, index: int, arm: str, verdict: Verdict) -> Symptom:
         return self.symptoms.get((index, arm, Verdict.FAIL if verdict is Verdict.FLAKY else verdict), _NOT_STARTED)

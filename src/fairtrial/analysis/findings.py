@@ -9,7 +9,7 @@ from fairtrial.records.trials import Trial
 from fairtrial.records.verdicts import Cause, Verdict
 from fairtrial.store.reader import StoredRun
 from fairtrial.store.triage import Note
-from fairtrial.text.values import as_text, clip, is_blank
+from fairtrial.text.values import as_text, clip
 
 WIDTH = 400
 SEVERITIES = ("critical", "high", "medium", "low", "unrated")
@@ -57,7 +57,9 @@ def symptom_of(trial: Trial) -> Symptom:
     failed = next((check for check in trial.checks if check.gating and check.passed is False), None)
     if trial.cause is not Cause.CHECK_FAILED or failed is None:
         return Symptom(trial.cause, reason, None, _EXPECTED.get(trial.cause, ""), reason)
-    actual = failed.reason or as_text(trial.evidence.output) if is_blank(failed.actual) else failed.actual
+    # A check that kept no value gave a reason, or read evidence that was masked. Its label says if that was the output.
+    unkept = failed.reason or ("not kept: see the trial" if " of " in failed.name else trial.evidence.output)
+    actual = unkept if failed.actual is None else failed.actual
     expected = failed.name if failed.expected is None else f"{failed.name}: {as_text(failed.expected)}"
     return Symptom(trial.cause, reason, failed.name, clip(expected, WIDTH), clip(actual, WIDTH) or "nothing")
 

@@ -18,7 +18,7 @@ def quote_text(quote: Quote) -> str:
 
 
 def advice_text(advice: Advice, file: Path | None, run: str | None) -> str:
-    confirm = f"They count for nothing until you confirm them: fairtrial triage {run} CASE --confirm"
+    confirm = f"A note counts only once you confirm it: fairtrial triage {run} CASE --confirm"
     made = "a workflow" if advice.workflow else f"{plural(len(advice.cases), 'case')}"
     names = f": {standing.some([case['id'] for case in advice.cases])}" * bool(advice.cases)
     return sections(

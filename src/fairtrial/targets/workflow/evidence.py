@@ -19,8 +19,12 @@ from fairtrial.text.fingerprint import NEVER_COPIED
 def evidence_of(run: Run, order: Order, call: Call) -> Evidence:
     output = "".join(job.log for job in run.jobs)
     artifacts = [{"name": artifact.name, "files": sorted(artifact.files)} for artifact in run.artifacts]
-    body = {"trigger": order.trigger, "commit": run.commit, "artifacts": artifacts, "workflow": order.definition.text}
-    optional = {"runs": run.runs, "changed_refs": run.changed_refs}
+    body = {"trigger": order.trigger, "commit": run.commit, "workflow": order.definition.text}
+    optional = {
+        "runs": run.runs,
+        "changed_refs": run.changed_refs,
+        "artifacts": None if "files" in run.cut else artifacts,
+    }
     lacks = [f"body.{name}" for name, value in optional.items() if value is None]
     lacks += ["jobs.steps"] * any(job.steps is None for job in run.jobs)
     lacks += ["jobs.seconds"] * any(job.seconds is None and job.status in (SUCCESS, FAILURE) for job in run.jobs)

@@ -239,7 +239,14 @@ class Forge(Backend):
 
     async def _read_artifacts(self, run: Run, ours: Listed) -> None:
         allowance = Allowance()
-        for stored in await self.client.pages(_Stored, f"{self.actions_api}/runs/{ours.id}/artifacts", "artifacts"):
+        try:
+            listed = await self.client.pages(_Stored, f"{self.actions_api}/runs/{ours.id}/artifacts", "artifacts")
+        except Refused as error:
+            if error.status != 404:
+                raise
+            # This forge does not list artifacts, which is not to say that there are none.
+            listed, allowance.spent = [], True
+        for stored in listed:
             what, files = f"the artifact `{stored.name}`", {}
             if not allowance.spent:
                 reply = await self.client.download(f"{self.actions_api}/artifacts/{stored.id}/zip", what)
