@@ -18,7 +18,7 @@ from fairtrial.text.printable import printable
 from fairtrial.text.values import plural, to_json
 
 SEARCH_ALL = "cases, outputs and transcripts"
-MAX_ROWS = 50_000
+MAX_ROWS = 20_000
 MAX_BYTES = 20 << 20
 """Of trials in one file: it should still open at once, and fit an e-mail."""
 
@@ -50,10 +50,10 @@ class CaseGrid:
 
     def served(self, searched: str) -> Html:
         """A grid that asks the viewer for its rows. `searched` says what the viewer's search looks at."""
-        return self._html(None, searched)
+        return self._html(searched)
 
-    def embedded(self) -> Html:
-        """A grid that holds as much as fits, in reading order, and says what did not."""
+    def embedded(self) -> tuple[Html, Html]:
+        """A grid that holds as much as fits, in reading order, and says what did not; and its rows."""
         order, room, rows, bare = self.listed.order[:MAX_ROWS], MAX_BYTES, [], 0
         wanted = set(order)
         cases = {index: case for index, case in enumerate(self.cases()) if index in wanted}
@@ -65,7 +65,8 @@ class CaseGrid:
                 room -= len(encoded)
             else:
                 bare += 1
-        return join(self._left_out(bare, len(self.listed.order) - len(order)), self._html(rows, SEARCH_ALL))
+        left_out = self._left_out(bare, len(self.listed.order) - len(order))
+        return join(left_out, self._html(SEARCH_ALL)), data_block("case-rows", rows)
 
     def _left_out(self, bare: int, unlisted: int) -> Html | None:
         said = [
@@ -79,14 +80,13 @@ class CaseGrid:
         whole = ["Every figure above counts the whole run, and ", mono("fairtrial view"), " shows every case."]
         return note("This run is too large for one file. ", lines, whole, tone="info") if lines else None
 
-    def _html(self, rows: list[dict[str, Any]] | None, searched: str) -> Html:
+    def _html(self, searched: str) -> Html:
         listed = self.listed
         data = {
             "arms": self.results.run.manifest.arms,
             "verdicts": {chr(letter): verdict for letter, verdict in VERDICTS.items()},
             "counts": {kind: len(listed.of_kind(kind)) for kind in ("all", *KINDS)},
             "searched": searched,
-            "rows": rows,
         }
         without_script = tag("noscript", note("The grid of cases needs JavaScript."))
         return join(tag("div", without_script, id="case-grid"), data_block("case-data", data))

@@ -36,7 +36,7 @@ class CaseList:
         lost = {move.case for move in moves if move.before is Verdict.PASS or move.after is Verdict.FAIL}
         rows = zip(*map(grid.rows, grid.arms), strict=True)
         self.kinds = list(map(cache(_kinds), rows, map(lost.__contains__, grid.ids)))
-        ranks = {kinds: KINDS.index(kinds[0]) for kinds in set(self.kinds)}
+        ranks = {kinds: (KINDS.index(kinds[0]), "improved" in kinds) for kinds in set(self.kinds)}
         owed = chain(range(not_owed.start), range(not_owed.stop, len(grid.ids)))
         self.order = array("I", sorted(owed, key=lambda index: ranks[self.kinds[index]]))
         self._of_kind = {kind: array("I") for kind in KINDS}

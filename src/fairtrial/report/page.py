@@ -225,10 +225,11 @@ def asset(name: str) -> str:
     return (files("fairtrial.report") / "assets" / name).read_text("utf-8")
 
 
-def page(title: str, *parts: Part, scripts: Sequence[str] = (), served: bool = False) -> str:
+def page(title: str, *parts: Part, scripts: Sequence[str] = (), served: bool = False, bulk: Html | None = None) -> str:
     """The whole file. Its policy lets it run only the named `scripts` from assets/, and load nothing from outside.
 
-    Only a `served` page may talk to the server that it came from.
+    Only a `served` page may talk to the server that it came from. `bulk` is a large `data_block`, which as one
+    of the parts would be copied again at each level.
     """
     body, script = join(*parts), "\n".join(map(asset, scripts))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -243,8 +244,8 @@ def page(title: str, *parts: Part, scripts: Sequence[str] = (), served: bool = F
         tag("style", Html(asset("page.css") + (asset("controls.css") if script else ""))),
     ]
     footer = tag("footer", f"fairtrial {__version__}")
-    main = [tag("main", _with_contents(body), footer), tag("script", Html(script)) if script else None]
-    return f"<!doctype html>\n{tag('html', tag('head', head), tag('body', main), lang='en')}\n"
+    main, run = tag("main", _with_contents(body), footer), tag("script", Html(script)) if script else ""
+    return f'<!doctype html>\n<html lang="en">{tag("head", head)}<body>{main}{bulk or ""}{run}</body></html>\n'
 
 
 def _with_contents(body: Html) -> Html:

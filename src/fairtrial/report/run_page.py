@@ -24,8 +24,9 @@ _CARDS, _ROWS, _UNFOLDED = 50, 100, 5
 
 def write_html(results: Results, out: TextIO) -> None:
     previous = since_previous(results)
-    parts = run_parts(results, previous, CaseGrid(results, previous).embedded())
-    out.write(page.page(f"{results.summary.outcome.upper()}: {results.summary.name}", parts, scripts=SCRIPTS))
+    grid, rows = CaseGrid(results, previous).embedded()
+    title = f"{results.summary.outcome.upper()}: {results.summary.name}"
+    out.write(page.page(title, run_parts(results, previous, grid), scripts=SCRIPTS, bulk=rows))
 
 
 def broken_html(name: str, error: BrokenSeal, out: TextIO) -> None:

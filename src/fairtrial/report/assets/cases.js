@@ -3,10 +3,11 @@
 const PAGE_SIZE = 25;
 const MOST_CELLS = 20;
 let grid = dataOf("case-data");
+const embedded = document.getElementById("case-rows") && dataOf("case-rows");
 const state = { kind: "all", search: "", start: 0, rows: [], total: 0, asked: 0, open: null };
 
 /** The rows are in the page, or else the viewer has them. */
-const source = grid.rows ? { find: findEmbedded, view: async (row) => row.view, named: namedEmbedded } : {
+const source = embedded ? { find: findEmbedded, view: async (row) => row.view, named: namedEmbedded } : {
   find: (kind, search, start) => ask("cases", { kind, search, start, size: PAGE_SIZE }),
   view: (row) => ask(`cases/${row.index}`),
   named: async (id) => (await ask("cases", { id })).rows[0],
@@ -15,12 +16,12 @@ const source = grid.rows ? { find: findEmbedded, view: async (row) => row.view, 
 async function findEmbedded(kind, search, start) {
   const texts = (value) => (typeof value === "string" ? value : Object.values(value ?? {}).map(texts).join("\n"));
   const holds = (row) => (row.text ??= texts([row.id, row.view]).toLowerCase()).includes(search);
-  const rows = grid.rows.filter((row) => (kind === "all" || row.kinds.includes(kind)) && (!search || holds(row)));
+  const rows = embedded.filter((row) => (kind === "all" || row.kinds.includes(kind)) && (!search || holds(row)));
   return { total: rows.length, rows: rows.slice(start, start + PAGE_SIZE) };
 }
 
 async function namedEmbedded(id) {
-  return grid.rows.find((row) => row.id === id);
+  return embedded.find((row) => row.id === id);
 }
 
 const filters = el("div.filters", { role: "group", "aria-label": "Show only" });
