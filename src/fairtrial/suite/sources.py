@@ -89,6 +89,9 @@ def _from_files(source: Source, at: At, wanted: set[str], problems: Problems) ->
     columns = wanted | names_in(source) | {"id", "input", "known_failure", source.group_by or "id"}
     for path in _files(source.path or "", at):
         name = os.path.relpath(path, at.folder)
+        if path.is_dir():
+            yield from _from_harbor(source, path, at)
+            continue
         if path.suffix.lower() in (".yaml", ".yml"):
             yield from _from_yaml(source, at.moved(name, path.parent), path, at.folder, problems)
             continue
@@ -111,17 +114,29 @@ def _from_yaml(source: Source, at: At, path: Path, root: Path, problems: Problem
             yield _inline(source, entry, at.within(entries, position), f"{at.file}:{position + 1}", root)
 
 
+def _from_harbor(source: Source, folder: Path, at: At) -> Iterator[Draft]:
+    from fairtrial.suite.harbor import task_case, task_folders
+
+    for task in task_folders(folder):
+        place, name = os.path.relpath(task / "task.toml", at.folder), os.path.relpath(task, folder)
+        entry = task_case(task, task.name if task == folder else name)
+        yield _inline_or_rejected(source, entry, at.moved(place, task), at.folder)
+
+
 def _generated(source: Source, at: At) -> Iterator[Draft]:
     from fairtrial.sandbox.generator import generate
 
     assert source.generate
     for position, entry in enumerate(generate(source.generate, at), 1):
-        name = f"{source.generate}:{position}"
-        try:
-            yield _inline(source, entry, at.moved(name, at.folder), name, at.folder)
-        except BadInput as error:
-            reason = " ".join(line.removeprefix(f"{name}: ") for line in error.problems)
-            yield Draft(source, name, name, {}, problem=reason)
+        yield _inline_or_rejected(source, entry, at.moved(f"{source.generate}:{position}", at.folder), at.folder)
+
+
+def _inline_or_rejected(source: Source, entry: Any, at: At, root: Path) -> Draft:
+    try:
+        return _inline(source, entry, at, at.file, root)
+    except BadInput as error:
+        reason = " ".join(line.removeprefix(f"{at.file}: ") for line in error.problems)
+        return Draft(source, at.file, at.file, {}, problem=reason)
 
 
 def _inline(source: Source, entry: Any, at: At, number: str, root: Path) -> Draft:

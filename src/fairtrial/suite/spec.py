@@ -128,7 +128,8 @@ class Source(TableOptions, frozen=True, kw_only=True):
     """Cases from files or from a function."""
 
     path: str | None = field(default=None, name="from")
-    """A file or a pattern: CSV, TSV, XLSX, JSON, JSON Lines (all may be gzipped), or YAML with inline cases."""
+    """A file or a pattern: CSV, TSV, XLSX, JSON, JSON Lines (all may be gzipped), or YAML with inline cases.
+    Or a folder of Harbor tasks."""
     generate: Function | None = None
     """`module:function`, which yields inline cases."""
     id: Template | None = None

@@ -128,6 +128,11 @@ class Condition:
         return bool(value.strip() if isinstance(value, str) else value)
 
 
+def literal(text: str) -> str:
+    """A template that gives exactly this text."""
+    return _MARKUP.sub(lambda found: f'{{{{ "{found[0]}" }}}}', text)
+
+
 def structured(value: Any, what: str) -> Any:
     """A value that is expected to be a list or a mapping, which a file or a cell may hold as JSON or YAML."""
     if not isinstance(value, str):
