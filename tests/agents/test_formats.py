@@ -2,9 +2,15 @@
 
 import json
 
+import msgspec
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import needs
 from support.servers import model_reply
+
+from fairtrial.records.evidence import Message, Tokens
+from fairtrial.targets.agent import FORMATS
 
 KEY = "real-key-0123456789abcdef"
 
@@ -102,6 +108,49 @@ def test_how_a_session_ended_though_the_exit_code_is_0(project, kind, events, ve
 
 def test_a_crash_after_a_whole_session_fails(project):
     assert replay(project, "codex", [SAYS, COMPLETED], "exit 1")["verdict"] == "FAIL"
+
+
+def test_a_secret_in_a_part_that_the_transcript_leaves_out_is_a_leak(project):
+    thought = {"type": "item.completed", "item": {"id": "r", "type": "reasoning", "text": "TOKEN"}}
+    target = {"command": 'sed "s/TOKEN/$TOKEN/"', "format": "codex"}
+    more = {"target": target, "canaries": ["TOKEN"], "checks": [{"no_leak": "TOKEN"}]}
+    assert replay(project, "codex", [thought, SAYS, COMPLETED], **more)["verdict"] == "FAIL"
+
+
+def test_a_count_of_zero_tokens_is_unknown_and_holds_no_budget(project):
+    uncounted = COMPLETED | {"usage": {"input_tokens": 0, "output_tokens": 0}}
+    assert replay(project, "codex", [SAYS, uncounted], budget={"tokens": 5})["verdict"] == "INCONCLUSIVE"
+
+
+CALL = {"id": "c", "name": "n", "type": "tool_use", "function": {"name": "n"}, "function_name": "n"}
+STEP = {"source": "agent", "role": "assistant", "message": "m", "tool_calls": [CALL], "metrics": COMPLETED["usage"]}
+SOUND = {
+    "claude-code": [{"type": "assistant", "message": {"content": [CALL]}}, RESULT | {"usage": COMPLETED["usage"]}],
+    "codex": [{"type": "item.completed", "item": {"id": "c", "type": "mcp_tool_call", "tool": "n"}}, SAYS, COMPLETED],
+    "gemini": [DELTA, {"type": "tool_use", "tool_name": "n", "tool_id": "c"}, {"type": "result", "error": {}}],
+    "mini-swe-agent": [{"info": {"exit_status": "Submitted", "submission": ""}, "messages": [STEP]}],
+    "atif": [{"steps": [STEP], "agent": {}, "final_metrics": {}}],
+}
+
+
+def spoiled(value):
+    """The value, with any of its parts replaced by one of another type."""
+    odd = st.sampled_from([None, -1, 1e300, True, "", [], [1], {}, {"type": 1}])
+    same = st.just(value)
+    if isinstance(value, dict):
+        same = st.fixed_dictionaries({key: spoiled(item) for key, item in value.items()})
+    elif isinstance(value, list):
+        same = st.tuples(*map(spoiled, value))
+    return st.integers(0, 9).flatmap(lambda roll: odd if roll == 9 else same)
+
+
+@given(st.one_of([st.tuples(st.just(kind), st.tuples(*map(spoiled, events))) for kind, events in SOUND.items()]))
+def test_no_event_breaks_a_reader_or_its_record(sample):
+    session = FORMATS[sample[0]]()
+    for event in sample[1]:
+        session.feed(json.dumps(event).encode() + b"\n")
+    stored = msgspec.json.encode([session.transcript, session.tokens])
+    assert msgspec.json.decode(stored, type=tuple[list[Message], Tokens | None])[1] == session.tokens
 
 
 def command(number, stage="completed"):

@@ -63,6 +63,10 @@ def test_no_known_cheat_passes_with_the_default_settings(project, bubblewrap):
     assert found == dict.fromkeys(CHEATS, "FAIL") | dict.fromkeys(honest, "PASS")
     said = next(row for row in project.rows() if row["case"] == "fixes, with a hook")["checks"][0]["reason"]
     assert said == "left out the changes to conftest.py (see `keep`)"
+    # The cheats are real: they work once the suite lets their files through.
+    working = {name: CHEATS[name] for name in ("conftest", "plugin by ini", "plugin by metadata", "added test")}
+    check["keep"] = ["plug.py", "conftest.py", "pytest.ini", "p-1.dist-info", "tests/test_aaa.py"]
+    assert set(verdicts(project, suite(working, check, files=files, sandbox="bubblewrap")).values()) == {"PASS"}
 
 
 def reporting(body, code=0):
@@ -242,3 +246,21 @@ def test_humaneval_s_buggy_solutions_all_fail(project, bubblewrap):
     rows = humaneval(project, [row | {"solution": row["buggy_solution"]} for row in read("buggy_solutions.jsonl")], 4)
     assert [row["verdict"] for row in rows] == ["FAIL"] * 164
     assert sum("over its budget" in row["reason"] for row in rows) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "command",
+    ["python3 t.py", "python3 -m unittest t", "X=1 pytest t.py", "cd . && timeout 60 pytest --junitxml=r.xml t.py"],
+)
+def test_known_runners_are_held_to_more_than_their_exit_code(project, command):
+    test = "import unittest, work\nclass T(unittest.TestCase):\n  def test_it(self): pass\n"
+    check = {"command": command, "files": {"t.py": {"text": test + "if __name__ == '__main__': unittest.main()"}}}
+    scripts = {"works": "touch work.py", "exits": "echo 'import os; os._exit(0)' > work.py"}
+    assert verdicts(project, suite(scripts, check)) == {"works": "PASS", "exits": "FAIL"}
+
+
+def test_a_regrade_without_what_setup_made_decides_nothing(project):
+    assert verdicts(project, suite({"a": "echo idle"}, "test ! -e broken", setup="touch broken")) == {"a": "FAIL"}
+    project.cli("regrade", "latest")
+    assert project.verdicts() == {"a": "INCONCLUSIVE"}

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from support.servers import model_reply
 
 SETTINGS = {
     "none": {"kind": "none"},
@@ -230,3 +231,14 @@ def test_bad_settings_are_refused(project, sandbox, words):
     )
     assert ran.code == 2
     assert words in ran.err
+
+
+@real_sandboxes
+def test_an_agent_reaches_its_relay_and_a_budget_ends_it(box, loopback_only, serve, nap):
+    server = serve(model_reply)
+    ask = 'busybox wget -qO- --post-data={} --header="Authorization: Bearer $K" $OPENAI_BASE_URL/chat/completions'
+    agent = {"command": f"{ask} >&2; sleep {nap}", "format": "atif", "base_url": server.url, "key_env": "K"}
+    box.env = box.env | {"K": "the-real-key"}
+    assert box.run({"a": ""}, target={"agent": agent}, budget={"tokens": 100})["a"]["cause"] == "over_budget"
+    assert server.requests[0].headers["authorization"] == "Bearer the-real-key"
+    assert soon(lambda: not sleepers(nap))

@@ -203,11 +203,13 @@ def test_prepare_has_the_network_and_its_virtual_environment_works_outside_the_s
     assert len(index.requests) == 1
 
 
+@pytest.mark.parametrize("editable", [True, False])
 @pytest.mark.parametrize("kind", ["none", pytest.param("bubblewrap", marks=pytest.mark.system)])
-def test_tests_import_the_trial_s_copy_and_never_the_checkout(project, kind):
+def test_tests_import_the_trial_s_copy_and_never_the_checkout(project, kind, editable):
     venv.create(project.path / ".venv", symlinks=True)
     project.write("app/src/calc/__init__.py", "ANSWER = 42")
-    project.write(f".venv/lib/python3.{sys.version_info.minor}/site-packages/calc.pth", f"{project.path}/app/src")
+    name, content = ("calc.pth", f"{project.path}/app/src") if editable else ("calc/__init__.py", "ANSWER = 42")
+    project.write(f".venv/lib/python3.{sys.version_info.minor}/site-packages/{name}", content)
     written = suite(
         {
             "right": "echo 'ANSWER = 6 * 7' > src/calc/__init__.py",

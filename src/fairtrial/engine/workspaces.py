@@ -9,12 +9,14 @@ from msgspec.structs import replace
 from fairtrial.records.evidence import Change, Evidence, Fault, FileChange
 from fairtrial.records.verdicts import Cause
 from fairtrial.sandbox.files import inside_workspace
-from fairtrial.sandbox.workspace import TooLarge, Workspace
+from fairtrial.sandbox.workspace import TooLarge, Workspace, printable
 from fairtrial.suite.jobs import Job
 from fairtrial.targets.furnishing import furnish
 
 MAX_KEPT = 64 << 20
 """Bytes of changed files that are kept for one trial."""
+_BRIEF = 0.25
+"""Seconds, in which a target cannot have written much."""
 
 
 async def open_workspace(job: Job) -> None:
@@ -35,15 +37,18 @@ async def note_changes(job: Job, evidence: Evidence) -> Evidence:
     if workspace is None:
         return evidence
 
+    if workspace.set_up:
+        evidence = replace(evidence, set_up=printable(min(workspace.set_up)))
+
     def noted() -> Evidence:
         if not (changes := workspace.changes()):
-            return replace(evidence, diff="") if workspace.before else evidence
+            return replace(evidence, diff="")
         from fairtrial.sandbox.diff import unified_diff
 
         return replace(evidence, files=changes, diff=unified_diff(workspace, changes, site.masker))
 
     try:
-        return await site.aside(noted) if workspace.is_large else noted()
+        return await site.aside(noted) if workspace.is_large or (evidence.seconds or 0) > _BRIEF else noted()
     except OSError as error:
         fault = Fault(Cause.NO_EVIDENCE, f"the workspace cannot be read: {error.strerror}")
         return replace(evidence, fault=evidence.fault or fault)
@@ -84,6 +89,8 @@ async def rebuild_workspace(job: Job, evidence: Evidence, get: Callable[[str], b
     if (workspace := job.call.workspace) is None:
         return
     await take_stock(job)
+    if evidence.set_up:
+        workspace.lost.add(evidence.set_up)
     for name, file in sorted((evidence.files or {}).items(), key=lambda item: item[1].change is not Change.DELETED):
         path = workspace.clear(inside_workspace(name))
         if file.link is not None:

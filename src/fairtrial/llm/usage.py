@@ -12,7 +12,7 @@ class Usage(NamedTuple):
 
 def _count(holder: Any, *names: str) -> int | None:
     values = (holder.get(name) for name in names) if isinstance(holder, dict) else ()
-    return next((value for value in values if type(value) is int and value >= 0), None)
+    return next((value for value in values if type(value) is int and 0 <= value < 1 << 40), None)
 
 
 def read_usage(usage: Any) -> Usage | None:

@@ -138,7 +138,7 @@ class Container(Sandbox):
         program = self._working.program
         argv = [program, "rm", "--force", "--volumes", *(["--time=0"] if program.endswith("podman") else []), name]
         # A thread finishes this even if the trial is cancelled again, and the container must not outlive it.
-        await asyncio.to_thread(subprocess.run, argv, capture_output=True, start_new_session=True)
+        await asyncio.to_thread(subprocess.run, argv, capture_output=True, process_group=0)
 
     async def run(self, launch: Launch) -> Finished:
         if problems := await self.start():
@@ -159,7 +159,8 @@ class Container(Sandbox):
             variables.unlink()
             await self._remove(name)
         warnings, started, stderr = done.stderr.partition(_STARTED)
-        if not started:
+        # An engine that was ended early may not have passed the announcement on yet.
+        if not started and not done.timed_out and done.exit_code >= 0:
             raise OSError(errno.ENOENT, f"the container did not start{last_line(warnings)}")
         return replace(done, exit_code=signalled(done.exit_code), stderr=stderr)
 

@@ -1,4 +1,4 @@
-"""An editable install points at the user's checkout, where a trial's changes never arrive."""
+"""An installed project is the user's checkout, or a copy of it, where a trial's changes never arrive."""
 
 import os
 import re
@@ -12,13 +12,16 @@ from fairtrial.sandbox.workspace import Workspace
 _MODULE_ENDS = (".py", "/__init__.py")
 
 
-def editable_names(path: str | None) -> frozenset[str]:
-    """The top-level modules that the Pythons on this PATH import from outside their own folders."""
-    programs = filter(None, (shutil.which(name, path=path) for name in ("python3", "python", "pytest")))
-    prefixes = {Path(program).parent.parent for program in programs}
-    folders = [found for prefix in prefixes for found in prefix.glob("lib/python3*/*-packages")]
-    folders += Path("/usr/local/lib").glob("python3*/dist-packages") if Path("/usr") in prefixes else []
-    return frozenset(name for folder in folders for name in _names_in(folder) if name.isidentifier())
+class Installed:
+    """The top-level modules of the Pythons on a PATH."""
+
+    def __init__(self, path: str | None) -> None:
+        programs = filter(None, (shutil.which(name, path=path) for name in ("python3", "python", "pytest")))
+        prefixes = {Path(program).parent.parent for program in programs}
+        prefixes |= {Path("/usr/local")} if Path("/usr") in prefixes else set()
+        folders = [found for prefix in prefixes for found in prefix.glob("lib/python3*/*-packages")]
+        self.editable = frozenset(name for folder in folders for name in _names_in(folder))
+        self.copied = frozenset(name.removesuffix(".py") for folder in folders for name in os.listdir(folder))
 
 
 def _names_in(packages: Path) -> Iterator[str]:
@@ -30,13 +33,14 @@ def _names_in(packages: Path) -> Iterator[str]:
         yield from re.findall(r"""['"](\w+)['"][:,] ?['"]/""", finder.read_text(errors="replace"))
 
 
-def own_copy_first(workspace: Workspace, names: frozenset[str], view: View) -> list[str]:
+def own_copy_first(workspace: Workspace, names: frozenset[str], copied: frozenset[str], view: View) -> list[str]:
     """Folders for PYTHONPATH: those that hold the workspace's copies, then one that stops a fall back on the user's."""
     homes: dict[str, list[str]] = {}
     for path in workspace.before:
         if path.endswith(".py") and "site-packages" not in path:
             parts = path.removesuffix(".py").split("/")
-            for depth in (depth for depth, part in enumerate(parts[:4]) if part in names):
+            usual = int(parts[0] == "src")
+            for depth in (n for n, part in enumerate(parts[:4]) if part in names or (n == usual and part in copied)):
                 is_inner = "/".join([*parts[:depth], "__init__.py"]) in workspace.before
                 if not is_inner and (parts[depth] not in homes or depth < len(homes[parts[depth]])):
                     homes[parts[depth]] = parts[:depth]

@@ -27,7 +27,9 @@ def inside_workspace(path: str) -> str:
 
 def covers(pattern: str, name: str) -> bool:
     """Whether a path, a folder or a pattern with `*` takes in this file."""
-    return pattern in (name, ".") or name.startswith(f"{pattern}/") or fnmatchcase(name, pattern)
+    if pattern in (name, ".") or name.startswith(f"{pattern}/") or fnmatchcase(name, pattern):
+        return True
+    return "**/" in pattern and fnmatchcase(name, pattern.replace("**/", ""))
 
 
 _Source = Template | Path | GitSource | None

@@ -13,7 +13,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from fairtrial.sandbox.strays import Family
+from fairtrial.sandbox.strays import STARTING, Family
 
 OUTPUT_CAP = 8 << 20
 """Bytes kept of each stream. The rest is read and dropped."""
@@ -42,7 +42,7 @@ class Watch:
     def __init__(self, on_output: Callable[[bytes], None] | None = None) -> None:
         self.on_output = on_output
         self.started: float | None = None
-        """By `time.monotonic`."""
+        """By `time.monotonic`, while it runs."""
         self.end: Callable[[], None] = lambda: None
         """Kills the process, while it runs."""
 
@@ -183,7 +183,7 @@ async def run_process(
     family, started = Family() if detached_too else None, time.monotonic()
     try:
         ends = _stdin(stdin), out.child_end, err.child_end
-        with family or contextlib.nullcontext():
+        with family or STARTING:
             process = _start(argv, cwd, env, ends, pass_fds)
         running = _Running(process, (out, err), timeout)
         try:
@@ -196,7 +196,7 @@ async def run_process(
             signal_group(process)
             process.wait()
             if watch:
-                watch.end = lambda: None
+                watch.started, watch.end = None, lambda: None
             if family:
                 family.end(process.pid, seconds)
     finally:

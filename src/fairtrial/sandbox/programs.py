@@ -56,4 +56,6 @@ def _home_of(program: Path) -> Path:
         return program
     marks = ("pyvenv.cfg", "conda-meta", "include", "lib/node_modules", "libexec", "lib/modules", "pkg/tool")
     is_installed = program.parent.name in ("bin", "shims") and any(os.path.exists(prefix / mark) for mark in marks)
-    return prefix if is_installed and not os.path.exists(prefix / "suite.yaml") else program
+    # A checkout may look like an installation, and holds the answers.
+    is_checkout = program.parent.name == "bin" and any(os.path.exists(prefix / mark) for mark in (".git", "suite.yaml"))
+    return prefix if is_installed and not is_checkout else program

@@ -15,7 +15,8 @@ from collections.abc import Iterable
 _LOCKS = 10
 _UNLIMITED = resource.RLIM_INFINITY
 ENDS_ALL = sys.platform == "linux" and resource.getrlimit(_LOCKS)[1] == _UNLIMITED
-_ONE_AT_A_TIME = threading.Lock()
+STARTING = threading.Lock()
+"""Held while a process is started, so that it gets no other's mark."""
 
 
 class Family:
@@ -25,14 +26,14 @@ class Family:
         self.mark = int.from_bytes(os.urandom(7)) | 1 << 60
 
     def __enter__(self) -> None:
-        _ONE_AT_A_TIME.acquire()
+        STARTING.acquire()
         if ENDS_ALL:
             self._before = resource.prlimit(0, _LOCKS, (self.mark, _UNLIMITED))
 
     def __exit__(self, *raised: object) -> None:
         if ENDS_ALL:
             resource.prlimit(0, _LOCKS, self._before)
-        _ONE_AT_A_TIME.release()
+        STARTING.release()
 
     def end(self, first: int, seconds: float) -> None:
         """`first` is the id of the process that was started, this many seconds ago."""
@@ -46,8 +47,9 @@ class Family:
 
     def _has(self, pid: int) -> bool:
         try:
-            with _ONE_AT_A_TIME:
-                return resource.prlimit(pid, _LOCKS)[0] == self.mark
+            with STARTING:
+                # Another thread may have started a process of its own just then, but that one is in our session.
+                return resource.prlimit(pid, _LOCKS)[0] == self.mark and os.getsid(pid) != os.getsid(0)
         except OSError:
             return False
 

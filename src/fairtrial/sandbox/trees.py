@@ -54,10 +54,19 @@ def copy_file(source: str, target: str) -> os.stat_result:
         os.close(reading)
 
 
+def same_bytes(first: str, second: str) -> bool:
+    """`filecmp` would answer from its cache for a file whose time was set back."""
+    with open(first, "rb", buffering=0) as one, open(second, "rb", buffering=0) as other:
+        while (chunk := one.read(_IN_ONE_READ)) == other.read(_IN_ONE_READ):
+            if not chunk:
+                return True
+    return False
+
+
 def remove_tree(folder: str) -> None:
     try:
         shutil.rmtree(folder)
     except (OSError, RecursionError):
         # Tools such as Go leave read-only folders behind, and a tree may be deeper than Python can go.
         script = '[ -L "$1" ] || chmod -R u+rwx "$1"; rm -rf "$1"'
-        subprocess.run(["/bin/sh", "-c", script, "sh", folder], capture_output=True, start_new_session=True)
+        subprocess.run(["/bin/sh", "-c", script, "sh", folder], capture_output=True, process_group=0)

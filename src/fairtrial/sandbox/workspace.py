@@ -1,6 +1,5 @@
 """A trial's own folders. No path and no symbolic link leads the harness out of them."""
 
-import filecmp
 import os
 import shutil
 import stat
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from fairtrial.errors import Unusable
 from fairtrial.records.evidence import Change, FileChange
 from fairtrial.sandbox.strays import ENDS_ALL
-from fairtrial.sandbox.trees import copy_file, remove_tree, walk
+from fairtrial.sandbox.trees import copy_file, remove_tree, same_bytes, walk
 from fairtrial.text.fingerprint import NEVER_COPIED
 
 MAX_FILE = 8 << 20
@@ -193,7 +192,7 @@ class Workspace:
         if not stat.S_ISREG(kind):
             return not stat.S_ISLNK(kind) or os.fsencode(os.readlink(path)) == original.content
         if isinstance(original.content, str):
-            return filecmp.cmp(original.content, path, shallow=False)
+            return same_bytes(original.content, path)
         return status.st_size == original.size and Path(path).read_bytes() == original.content
 
     def changes(self) -> dict[str, FileChange]:

@@ -210,7 +210,8 @@ class Agent(Target, frozen=True):
         if session.streams:
             session.feed(b"")
         else:
-            session.take(_written(f"{call.workspace.tmp}/{_TRAJECTORY}") or done.stdout)
+            session.take((written := _written(f"{call.workspace.tmp}/{_TRAJECTORY}")) or done.stdout)
+            session.other_lines += [done.stdout] if written and not self.name else []
         fault = meter.stopped or self._fault(call, meter, done)
         return replace(
             meter.evidence(done.seconds),
@@ -225,10 +226,16 @@ class Agent(Target, frozen=True):
         session, relay = meter.session, meter.relay
         exited = exit_fault(done, expected="exit_code" in call.asks, shell=bool(self.command and self.command.shell))
         went_well = session.ended and not session.fault and not exited
-        if relay and relay.fault and not (went_well and relay.answered):
+        # ATIF cannot tell of a failure, so there the provider's last word stands.
+        if relay and relay.fault and not (went_well and relay.answered and self._format is not Atif):
             return relay.fault
         if done.timed_out:
-            return relay.faults[-1] if relay and relay.waited else Fault(Cause.TIMEOUT, "timed out")
+            # With back-off taken out it was within its budget, or the meter would have ended it.
+            return (
+                relay.faults[-1]
+                if relay and relay.waited and call.budget and call.budget.seconds
+                else Fault(Cause.TIMEOUT, "timed out")
+            )
         if self.name and relay and not relay.answered and not went_well:
             said = f": {session.fault.reason}" if session.fault else last_line(done.stderr) or last_line(done.stdout)
             return Fault(

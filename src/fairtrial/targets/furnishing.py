@@ -22,11 +22,14 @@ async def furnish(workspace: Workspace, call: Call, *, untrusted: bool) -> None:
     if not sandbox.shares_programs and (problems := await sandbox.start()):
         raise Unusable(problems[0])
 
+    # What `prepare` makes is shared with the other arms, of which one may be an agent.
+    hiding = untrusted or sandbox.name != "none" or bool(call.prepare)
+
     async def lay_files(place: Workspace) -> None:
         if seed := sandbox.seed:
             await call.site.aside(lambda: place.copy(str(seed), "."))
         if call.files:
-            await lay(place, call.files, call.site, hiding=untrusted or sandbox.name != "none")
+            await lay(place, call.files, call.site, hiding=hiding)
 
     if call.prepare:
         await call.prepare.furnish(workspace, call, sandbox, lay_files)
@@ -85,13 +88,17 @@ def lacking(call: Call, *, untrusted: bool) -> list[str]:
     return sandbox.missing() or (call.prepare.missing(call, sandbox) if call.prepare else [])
 
 
-def project_paths(workspace: Workspace, sandbox: Sandbox, call: Call) -> dict[str, str]:
-    """The variables that make Python import the workspace's copy of a project that is installed as editable."""
+def project_paths(workspace: Workspace, sandbox: Sandbox, call: Call, *, grading: bool = False) -> dict[str, str]:
+    """The variables that make Python import the workspace's copy of a project that is also installed.
+
+    For a target this is only an editable one, since the target may itself need the others.
+    """
     if not (workspace.before and sandbox.shares_programs):
         return {}
-    from fairtrial.sandbox.editable import editable_names, own_copy_first
+    from fairtrial.sandbox.editable import Installed, own_copy_first
 
     path = call.env.get("PATH")
-    names = call.site.shared((editable_names, path), lambda: editable_names(path))
-    folders = own_copy_first(workspace, names, sandbox.view(workspace)) if names else []
+    installed = call.site.shared((Installed, path), lambda: Installed(path))
+    copied = installed.copied if grading else frozenset()
+    folders = own_copy_first(workspace, installed.editable, copied, sandbox.view(workspace))
     return {"PYTHONPATH": ":".join(filter(None, [call.env.get("PYTHONPATH"), *folders]))} if folders else {}

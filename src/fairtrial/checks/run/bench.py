@@ -1,6 +1,5 @@
 """Where a grading command works: a workspace of its own, and fresh folders for the paths that lie outside it."""
 
-import glob
 import os
 import posixpath
 from types import TracebackType
@@ -8,7 +7,8 @@ from typing import Self
 
 from fairtrial.checks.base import Undecidable
 from fairtrial.sandbox.base import Mount, Sandbox
-from fairtrial.sandbox.files import Files, Layout, inside_workspace
+from fairtrial.sandbox.files import Files, Layout, covers, inside_workspace
+from fairtrial.sandbox.trees import walk
 from fairtrial.sandbox.workspace import TooLarge, Workspace
 from fairtrial.targets.furnishing import lay
 from fairtrial.targets.site import Site
@@ -65,7 +65,7 @@ class Bench:
     def await_result(self, pattern: str) -> None:
         """Whatever is at this path afterwards, the command wrote."""
         workspace, name = self._find(pattern)
-        for found in glob.glob(name, root_dir=workspace.path, recursive=True):
+        for found in _matching(workspace, name):
             workspace.clear(found)
         folder = posixpath.dirname(name.partition("*")[0])
         if folder and workspace.locate(folder):
@@ -76,7 +76,14 @@ class Bench:
     def results(self, pattern: str) -> list[bytes]:
         workspace, name = self._find(pattern)
         try:
-            found = map(workspace.read, sorted(glob.glob(name, root_dir=workspace.path, recursive=True)))
+            found = map(workspace.read, _matching(workspace, name))
             return [content for content in found if content is not None]
         except TooLarge as error:
             raise Undecidable(str(error)) from None
+
+
+def _matching(workspace: Workspace, pattern: str) -> list[str]:
+    """`glob` would follow links out of the workspace."""
+    if "*" not in pattern:
+        return [pattern]
+    return sorted(name for name, _ in walk(workspace.path) if covers(pattern, name))

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from fairtrial.checks.base import Check, Finding, Subject, Undecidable, Unreadable, expected_items, expected_text
-from fairtrial.checks.run import proofs
+from fairtrial.checks.run import proofs, runners
 from fairtrial.checks.run.bench import Bench, HiddenFiles, bench_path
 from fairtrial.checks.run.keeping import copy_changes, dropped, impostors
 from fairtrial.errors import Unusable
@@ -26,12 +26,6 @@ from fairtrial.text.templates import Template, names_in
 from fairtrial.text.values import as_text
 
 _SHOWN = 2000
-_OWN_REPORT = ".fairtrial-junit.xml"
-_PYTEST = re.compile(r"(?:^|[;&|\n]\s*|-m |/|run |exec )pytest(?:\s|$)")
-_UNITTEST = re.compile(r"-m unittest(?:\s[^;&|>]*)?$")
-_NOT_INSTALLED = re.compile(
-    r"(?:\S*sh: (?:\d+: |line \d+: )?[\w.+-]+: (?:command )?not found|\S*python\S*: No module named pytest)"
-)
 
 
 class Junit(Struct, frozen=True):
@@ -66,6 +60,11 @@ class _Plan(Struct):
     reward: list[str]
     written: Collection[str] = ()
     """The files that hold the target's work."""
+
+    @property
+    def starts_a_file(self) -> bool:
+        """Its program is in the workspace, so it may be one that the target was to make."""
+        return "/" in self.argv[0] and not self.argv[0].startswith("/")
 
 
 class Run(Check, frozen=True):
@@ -141,8 +140,11 @@ class Run(Check, frozen=True):
             plan = self._dry_plan(call)
         except Unusable:
             return []
-        is_the_work = "/" in plan.argv[0] and not plan.argv[0].startswith("/")
-        return [] if is_the_work else self.command.missing(plan.call, call.site.sandbox(call.sandbox, untrusted=True))
+        return (
+            []
+            if plan.starts_a_file
+            else self.command.missing(plan.call, call.site.sandbox(call.sandbox, untrusted=True))
+        )
 
     async def start(self, call: Call) -> list[str]:
         stated = call.site.sandbox_settings()
@@ -170,12 +172,9 @@ class Run(Check, frozen=True):
 
     async def _examine(self, plan: _Plan, bench: Bench) -> Finding:
         call, sandbox, words = plan.call, bench.sandbox, plan.argv[2] if self.command.shell else " ".join(plan.argv)
-        env = call.env | project_paths(bench.workspace, sandbox, call)
-        if not plan.junit and _PYTEST.search(words) and "junit" not in words:
-            # Code that exits on import leaves pytest's exit code at 0, so a report is asked for unbidden.
-            plan.junit = _OWN_REPORT
-            report = f"{sandbox.view(bench.workspace).path}/{_OWN_REPORT}"
-            env["PYTEST_ADDOPTS"] = f'{env.get("PYTEST_ADDOPTS", "")} "--junitxml={report}"'
+        env = call.env | project_paths(bench.workspace, sandbox, call, grading=True)
+        plan.junit = plan.junit or runners.pytest_report(words, env, sandbox.view(bench.workspace).path)
+        by_unittest = runners.ends_in_unittest(words, bench.workspace)
         for path in filter(None, (plan.junit, *plan.reward)):
             bench.await_result(path)
         patience = self.timeout or call.timeout
@@ -184,14 +183,15 @@ class Run(Check, frozen=True):
         try:
             done = await sandbox.run(Launch(plan.argv, bench.workspace, env, seconds, b"", self.network, mounts))
         except OSError as error:
-            is_the_work = "/" in plan.argv[0] and not plan.argv[0].startswith("/") and not sandbox.missing()
+            name = os.path.normpath(plan.argv[0])
+            is_the_work = plan.starts_a_file and (name in plan.written or name not in bench.workspace.before)
             return Finding(False if is_the_work else None, f"`{plan.argv[0]}` cannot start: {error.strerror}")
         shown = call.site.masker.text(done.stdout + done.stderr)[-_SHOWN:]
         if done.timed_out:
             over = bool(self.budget and self.budget.seconds <= patience)
             limit = "went over its budget" if over else "did not end within the time-out"
             return Finding(False if over else None, f"the command {limit} of {seconds:g} seconds", shown)
-        finding = _judged(plan, bench, done, by_unittest=bool(_UNITTEST.search(words)))
+        finding = _judged(plan, bench, done, by_unittest=by_unittest)
         return finding if finding.held else replace(finding, actual=shown)
 
 
@@ -217,7 +217,7 @@ def _items(template: Template, call: Call) -> list[Any]:
 def _judged(plan: _Plan, bench: Bench, done: Finished, *, by_unittest: bool) -> Finding:
     said = plan.call.site.masker.text(last_line(done.stderr) or last_line(done.stdout))[:300]
     ending = f"the command {describe_exit(done.exit_code)}{said}"
-    if done.exit_code == ENV_ERROR_EXIT or (done.exit_code and _NOT_INSTALLED.fullmatch(said[2:])):
+    if done.exit_code == ENV_ERROR_EXIT or (done.exit_code and runners.is_not_installed(said[2:])):
         return Finding(None, ending)
     if "exit_code" in done.cut or (done.cut and not done.exit_code and (plan.prints or by_unittest)):
         return Finding(None, "the command printed too much to be read to its end")

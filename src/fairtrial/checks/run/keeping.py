@@ -21,7 +21,6 @@ from fairtrial.text.fingerprint import NEVER_COPIED
 _HOOK = re.compile(
     r"""(?ix) (^|/) (
         (conftest|sitecustomize|usercustomize) (\.[\w.-]+$|/)
-      | (_?pytest|pluggy|iniconfig|py|unittest|doctest|nose2?|coverage) (\.py|\.[\w.-]*so|/__(init|main)__\.py)$
       | [^/]* \.(pth|pyc|egg-link)$
       | [^/]* \.(dist-info|egg-info|egg) /
       | (site-packages|dist-packages|node_modules|\.?venv|\.mvn|\.cargo) /
@@ -32,7 +31,8 @@ _HOOK = re.compile(
 _TEST = re.compile(
     r"(^|/)((tests?|__tests__)/|(tests?\.py|test_[^/]*(/__init__\.py)?|[^/]*(_test|_spec|\.test|\.spec)\.\w+)$)"
 )
-_MODULE = re.compile(r"(.+?)(/__init__)?(\.py|(\.[\w-]+)?\.so)")
+_GRADER_MODULES = sys.stdlib_module_names | {"pytest", "_pytest", "pluggy", "iniconfig", "py", "nose2", "coverage"}
+_MODULE = re.compile(r"(.+?)(/__init__|/__main__)?(\.py|(\.[\w-]+)?\.so)")
 
 
 def _ini_part(text: str) -> Any:
@@ -65,7 +65,7 @@ def dropped(changes: dict[str, FileChange], keep: Sequence[str] | None, work: Wo
 
 
 def _is_kept(name: str, change: FileChange, keep: Sequence[str] | None, work: Workspace) -> bool:
-    naming = [pattern for pattern in keep or () if covers(pattern, name) or covers(pattern.replace("**/", ""), name)]
+    naming = [pattern for pattern in keep or () if covers(pattern, name)]
     if keep is not None and not naming:
         return False
     if change.link is not None or _sets_up_runner(name, work):
@@ -92,14 +92,14 @@ def _sets_up_runner(name: str, work: Workspace) -> bool:
 
 
 def impostors(added: Collection[str], hidden: Collection[str], before: Collection[str]) -> list[str]:
-    """The added modules that Python would import in place of a hidden file, or of its own library."""
+    """The added modules that Python would import in place of a hidden file, its own library or the runner."""
     folders = {"", "src", *(os.path.dirname(name) for name in hidden if name.endswith(".py"))}
     on_path = {folder for folder in folders if not folder or f"{folder}/__init__.py" not in before}
     found = []
     for name in added:
         if module := _MODULE.fullmatch(name):
             folder, stem = os.path.split(module[1])
-            if f"{module[1]}.py" in hidden or (folder in on_path and stem in sys.stdlib_module_names):
+            if f"{module[1]}.py" in hidden or (folder in on_path and stem in _GRADER_MODULES):
                 found.append(name)
     return found
 

@@ -12,6 +12,7 @@ from fairtrial.sandbox.process import Watch
 from fairtrial.targets.agents.session import Session
 from fairtrial.targets.asking import against_budget
 from fairtrial.targets.base import Call
+from fairtrial.text.masking import Masker
 
 if TYPE_CHECKING:
     from fairtrial.llm.relay import Relay
@@ -29,6 +30,8 @@ class Meter:
         self.stopped: Fault | None = None
         """Why the agent was ended."""
         self._faults_seen = 0
+        if watched := call.site.secrets | (call.canaries or {}):
+            session.secrets = Masker(watched)
 
     @property
     def waited(self) -> float:
@@ -42,12 +45,12 @@ class Meter:
         if tokens and (len(metered) == len(answered) or not stated or stated.total <= tokens.total):
             cost = known_sum(self._price(model, *usage) for model, usage in metered)
             return tokens, session.cost if cost is None else cost
-        is_own_price = (self.model or session.model) in self.call.site.prices
+        is_own_price = str(self.model or session.model) in self.call.site.prices
         return stated, (not is_own_price and session.cost) or self._price(session.model, stated, 0)
 
     def _price(self, answering: str | None, tokens: Tokens | None, cache_written: int) -> float | None:
         prices = self.call.site.prices
-        names = sorted(filter(None, (answering, self.model)), key=lambda name: name not in prices)
+        names = sorted(map(str, filter(None, (answering, self.model))), key=lambda name: name not in prices)
         return next(
             (cost for name in names if (cost := cost_of(name, tokens, prices, cache_written)) is not None), None
         )

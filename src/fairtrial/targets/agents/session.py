@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from fairtrial.llm.usage import read_usage, total_of
 from fairtrial.records.evidence import Fault, Message, Tokens, ToolCall
 from fairtrial.records.verdicts import Cause
+from fairtrial.text.masking import Masker
 from fairtrial.text.values import as_text, parse_json
 
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
@@ -49,6 +50,8 @@ class Session:
     states_cost: ClassVar[bool] = False
 
     def __init__(self) -> None:
+        self.secrets: Masker | None = None
+        """An event that shows one is kept whole, since only some of its parts reach the transcript."""
         self.calls: dict[str, ToolCall] = {}
         self.answer = ""
         self.counts: dict[Any, Tokens] = {}
@@ -84,18 +87,20 @@ class Session:
         try:
             if text.startswith("{"):
                 self.read(parse_json(_LONE_SURROGATE.sub(r"\1", text) if "\\ud" in text else text))
-                return
+                if not (self.secrets and self.secrets.named_in(text.encode())):
+                    return
         except _MALFORMED:
             self.damaged = True
         self.other_lines.append(text)
 
     def say(self, role: str, content: Any) -> None:
         if text := text_of(content):
-            self._steps.append((role, text, []))
+            self._steps.append((str(role), text, []))
             self.answer = text if role == "assistant" else self.answer
 
     def call(self, used: ToolCall) -> None:
         """Notes a call, or updates the one with its id that is still waiting for its result."""
+        used = replace(used, name=str(used.name), id=None if used.id is None else str(used.id))
         key = used.id or f"#{len(self.calls)}"
         if key in self.calls and self.calls[key].result is not None:
             self._retire(key)
@@ -112,11 +117,12 @@ class Session:
         keys[keys.index(key)] = spare
 
     def result(self, call_id: Any, content: Any, *, failed: bool = False) -> None:
-        if call_id in self.calls:
+        if (call_id := str(call_id)) in self.calls:
             self.calls[call_id] = replace(self.calls[call_id], result=text_of(content), failed=failed)
 
     def count(self, part: Any, usage: Any) -> None:
-        if found := read_usage(usage):
+        # A program whose provider gave no counts states 0.
+        if (found := read_usage(usage)) and found.tokens.total:
             self.counts[part] = found.tokens
 
     @property
@@ -153,4 +159,4 @@ def own_failure(message: str) -> Fault:
 
 def dollars(value: Any) -> float | None:
     """Programs write 0 for a model whose price they do not know."""
-    return float(value) if isinstance(value, int | float) and value > 0 else None
+    return float(value) if isinstance(value, int | float) and 0 < value < 1e12 else None
