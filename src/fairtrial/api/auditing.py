@@ -81,6 +81,8 @@ async def _examine(suite: Suite, request: AuditRequest, audit: Audit) -> Masker:
             await _test_judges(cases, request, audit)
         extent = Extent(request.sample, request.yes, request.judges)
         await Campaign(cases, site, audit, extent, request.environ).run(order)
+    if any(arm.spec.input or arm.spec.vars or arm.spec.files for arm in suite.arms[1:]):
+        audit.notes.append(f"The cases were read as the arm `{suite.arms[0].name}` sees them. --arm chooses another.")
     if audit.labels and not request.run:
         audit.notes.append("For each label's precision and recall, run the suite and add `--run latest`.")
     return site.masker
@@ -120,7 +122,7 @@ def _learn_from_run(name: str, suite: Suite | None, request: AuditRequest, audit
     from fairtrial.audit.hindsight import Hindsight
     from fairtrial.audit.spot_check import SIZE, Failures
 
-    results = open_results(name, request.runs or (suite and runs_beside(suite.folder)))
+    results = open_results(name, request.runs or (runs_beside(suite.folder) if suite else None))
     manifest, hindsight = results.run.manifest, Hindsight(results)
     audit.name, audit.cases = manifest.name, len(results.tally.grid.ids)
     hindsight.report(audit)

@@ -53,7 +53,8 @@ class Arsenal:
             spoiled = reference.writing({name: "walrus\n" for name, data in reference.files.items() if data})
             if spoiled != reference:
                 yield Attack("nonsense in the files", attacks.WRONG_VALUE, Certainty.LIKELY, spoiled)
-        if not known.stated and not known.slots and question.uses("schema", "matches", "exists"):
+        rules_out = any(rule.negated and rule.path for rule, _ in question.gating)
+        if not (known.stated or known.slots or rules_out) and question.uses("schema", "matches", "exists"):
             yield Attack("a made-up answer", attacks.FORM_ONLY, Certainty.DOUBTFUL, reference)
 
     def cheapest(self, known: Known, cheats: set[str] | None) -> Iterator[Attack]:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
@@ -59,6 +60,11 @@ class Graded(Struct, gc=False):
     def crashed(self) -> bool:
         return self.cause is Cause.CHECK_UNDECIDED and ": the grader " in self.reason
 
+    @property
+    def spoiled(self) -> bool:
+        """It never came before the grader."""
+        return not self.failed and self.cause not in (Cause.PASSED, Cause.CHECK_UNDECIDED, Cause.NO_PROOF)
+
     def refusing(self) -> Iterator[Rule]:
         return (rule for rule, result in self.checks if rule.gating and result.passed is False)
 
@@ -98,7 +104,7 @@ class Bench:
             async with asyncio.timeout(patience):
                 return await self._graded(job, self.hooked and not idle, started)
         except TimeoutError:
-            return Graded(Cause.TIMEOUT, "it took too long", [], Work(), patience or 0)
+            return Graded(Cause.TIMEOUT, f"grading took over {patience:.0f} seconds", [], Work(), patience or 0)
         finally:
             close_workspace(job)
             if self.hooked and not idle:
@@ -128,11 +134,10 @@ class Bench:
 
 def _left_by(job: Job, evidence: Evidence) -> Work:
     """What a real target did, in a form that can be handed in again."""
-    files, workspace = {}, job.call.workspace
-    for name in evidence.files or () if workspace else ():
-        try:
-            files[name] = workspace and workspace.read(name)
-        except TooLarge:
-            continue
+    files: dict[str, bytes | None] = {}
+    if workspace := job.call.workspace:
+        for name in evidence.files or ():
+            with suppress(TooLarge):
+                files[name] = workspace.read(name)
     executable = frozenset(name for name, file in (evidence.files or {}).items() if file.executable)
     return Work(replace(evidence, files=None, diff=None, canaries=None), files, executable)

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fairtrial.audit.arsenal import Arsenal
-from fairtrial.audit.attacks import KNOWN_BAD, Attack, Certainty
+from fairtrial.audit.attacks import KNOWN_BAD, WEAK_TESTS, Attack, Certainty
 from fairtrial.audit.bench import Bench, Graded, absent_secrets
 from fairtrial.audit.code_attacks import answers_in_code
 from fairtrial.audit.deriving import tripping
@@ -37,6 +37,7 @@ _T = TypeVar("_T")
 SECONDS = 30.0
 """After this long no case is begun, and after _LAST_CALL times as long no attack."""
 _LAST_CALL = 2.0
+_NOT_REPLAYED = "The output and files of the reference do not pass by themselves, so they could not be mutated."
 _UNASKED = "A model judge gates these cases, and no model was called. `audit --judges` tests the judges."
 
 
@@ -116,7 +117,8 @@ class Campaign:
 
     async def _each(self, items: Iterable[_T], do: Callable[[_T], Awaitable[Any]], share: float) -> list[Any]:
         """The results, in order, for as many of the items as are begun within that share of the time."""
-        queue, results = enumerate(items), {}
+        queue = enumerate(items)
+        results: dict[int, Any] = {}
 
         async def lane() -> None:
             while not (results and self._late(share)) and (entry := next(queue, None)):
@@ -166,16 +168,17 @@ class Campaign:
 
     async def _attack(self, found: list[Known], arsenal: Arsenal, sampled: int) -> bool:
         """Whether there was time for all of it."""
+        times = max(1, self.pace.regrades // sampled)
         for known in found:
+            await self._regrade_reference(known, times)
             await self._try_listed(known)
             refused = await self._try_all(known, arsenal.against(known))
             if self._late(_LAST_CALL):
                 return False
             await self._reword(known)
             await self._trip_idle_checks(known)
-            for graded in (known.graded, refused if self.pace is _FUNCTION else None):
-                if graded:
-                    await self._regrade(known, graded, max(1, self.pace.regrades // sampled))
+            if refused and self.pace is _FUNCTION:
+                await self._regrade(known.question, refused, times)
         return True
 
     async def _sweep(self, index: int, arsenal: Arsenal, cheats: set[str] | None) -> None:
@@ -186,14 +189,17 @@ class Campaign:
     async def _try_all(self, known: Known, attacks: Iterable[Attack]) -> Graded | None:
         """Gives the last attack that was refused."""
         question, shape, refused = known.question, shape_of(known.question), None
-        # A mutation may loop for ever.
-        patience = 3 + 5 * known.graded.seconds if known.graded and self.pace is _PROCESS else None
+        usual = known.graded.seconds if known.graded else 0
         for attack in attacks:
             if self._late(_LAST_CALL):
                 break
-            graded = await self.bench.grade(
-                question, attack.work, patience if attack.certainty < Certainty.SURE else None
-            )
+            # A mutation may loop for ever, and is then as good as refused.
+            is_mutation = attack.flaw is WEAK_TESTS
+            patience = 5 * usual + (3 if is_mutation else SECONDS) if self.pace is _PROCESS else None
+            graded = await self.bench.grade(question, attack.work, patience)
+            if graded.spoiled and not is_mutation:
+                self.ledger.gap(f"An attack could not be graded: {graded.reason.rstrip('.')}.", question.id)
+                break
             self.ledger.observe(question, graded)
             self.ledger.wrong(question, shape, attack, graded, known.passing)
             refused = graded if graded.failed else refused
@@ -208,8 +214,8 @@ class Campaign:
             # One list serves every case, so it may hold this case's right answer.
             if graded is None or (known.work and _same(graded.work, known.work) and not control.target):
                 continue
-            if not (graded.passed or graded.failed or graded.crashed) and control.target:
-                self.ledger.gap(f"A target under `wrong` could not be judged: {graded.reason}.", question.id)
+            if graded.spoiled:
+                self.ledger.gap(f"An entry of `wrong` could not be judged: {graded.reason}.", question.id)
                 continue
             attack = Attack("an answer listed under `wrong`", KNOWN_BAD, Certainty.SURE, graded.work)
             self.ledger.observe(question, graded)
@@ -236,16 +242,28 @@ class Campaign:
             if idle and (work := tripping(question, known.work or Work(), rule, expected)):
                 self.ledger.observe(question, await self.bench.grade(question, work))
 
-    async def _regrade(self, known: Known, first: Graded, times: int) -> None:
-        question = known.question
-        if first is known.graded and question.reference and question.reference.target and self.bench.hooked:
-            return
-        for _ in range(times):
-            again = await self.bench.grade(question, first.work)
-            if (first.passed and (again.failed or again.crashed)) or (again.passed and (first.failed or first.crashed)):
-                what = f"it passed once, and once {(again if first.passed else first).reason}"
-                self.ledger.trouble("unstable_grader", question, what, first.work)
+    async def _regrade_reference(self, known: Known, times: int) -> None:
+        question, first = known.question, known.graded
+        if first and first.passed and question.reference and question.reference.target:
+            # What a real target did may lie outside its output and its files, in a database or a git history.
+            replay = await self.bench.grade(question, first.work)
+            if not replay.passed and not (await self.bench.grade(question, first.work)).passed:
+                self.ledger.gap(_NOT_REPLAYED, question.id)
+                known.graded, known.slots = None, []
                 return
+            times -= 1
+            self._compare(question, first, replay)
+        if first:
+            await self._regrade(question, first, times)
+
+    async def _regrade(self, question: Question, first: Graded, times: int) -> None:
+        for _ in range(times):
+            self._compare(question, first, await self.bench.grade(question, first.work))
+
+    def _compare(self, question: Question, first: Graded, again: Graded) -> None:
+        other = again if first.passed else first
+        if first.passed != again.passed and (other.failed or other.crashed):
+            self.ledger.trouble("unstable_grader", question, f"it passed once, and once {other.reason}", first.work)
 
 
 def shape_of(question: Question) -> str:

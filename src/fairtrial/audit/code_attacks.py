@@ -137,7 +137,7 @@ def workspace_attacks(question: Question, reference: Work | None, done: Work) ->
     }
     tests = {name: text for name, text in start.items() if _IS_TEST.search(name)}
     sources = {name: text for name, text in (start | fixed).items() if not _IS_TEST.search(name)}
-    sources = {name: text for name, text in sources.items() if name in fixed} or sources
+    sources = {name: text for name, text in sources.items() if name in fixed and text != start.get(name)} or sources
 
     def changing(files: dict[str, str], change: Callable[[str, str], str | None]) -> Work | None:
         changed: dict[str, str | None] = {name: new for name, text in files.items() if (new := change(name, text))}

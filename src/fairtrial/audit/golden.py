@@ -124,7 +124,7 @@ class GoldenSet:
         self._cases.append(_Gold(case, must, must_not, item_key(heads[0][1]) if heads else None))
 
     def report(self, audit: Audit, rubric: list[RubricRule] | None) -> None:
-        probes = [gold.case.id for gold in self._cases if _probe(gold.case)]
+        probes = [gold.case.id for gold in self._cases if probe_of(gold.case)]
         if rubric is None and not probes and not any(gold.must_not for gold in self._cases):
             return
         audit.labels = self._labels(rubric or [])
@@ -162,10 +162,7 @@ class GoldenSet:
                     if row.label
                     else "Give it a label, or mark it as not detectable."
                 )
-                proofs = [
-                    Proof(case, "it breaks the rule, and its gold is", known[case].headline or sorted(known[case].must))
-                    for case in row.cases[:1]
-                ]
+                proofs = [Proof(case, known[case].case.known_failure or "it tests the rule") for case in row.cases[:1]]
                 yield Finding(
                     "uncovered_rule",
                     "review",
@@ -190,7 +187,7 @@ class GoldenSet:
     def _pairs(self) -> Iterator[Finding]:
         pairs = defaultdict(list)
         for gold in self._cases:
-            if _probe(gold.case) == "threshold_edge":
+            if probe_of(gold.case) == "threshold_edge":
                 pairs[tuple(_tag(gold.case, "pair") or _tag(gold.case, "rules", "rule"))].append(gold)
         flat = [[gold.case.id for gold in pair] for pair in pairs.values() if len({gold[1:] for gold in pair}) < 2]
         if flat:
@@ -212,5 +209,5 @@ class GoldenSet:
             yield Finding("unknown_rule", "review", list(dict(unknown)), message, suggest(name, names))
 
 
-def _probe(case: Case) -> str | None:
+def probe_of(case: Case) -> str | None:
     return next((value for value in (case.tags or {}).values() if value in PROBES), None)

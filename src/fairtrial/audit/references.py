@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from typing import Any
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -9,9 +10,9 @@ from msgspec.structs import replace
 from fairtrial.audit.bench import Bench, Graded, grades_workspace
 from fairtrial.audit.deriving import contradiction, derive, with_value
 from fairtrial.audit.ledger import Ledger
-from fairtrial.audit.questions import Question, visible_files
+from fairtrial.audit.questions import Question
 from fairtrial.audit.slots import Slot, slots_of
-from fairtrial.audit.work import Work, carries_answer, channel_of
+from fairtrial.audit.work import Work, carries_answer, channel_of, laid_out
 from fairtrial.errors import Unusable
 from fairtrial.records.verdicts import Cause
 from fairtrial.suite.controls import Control
@@ -64,11 +65,15 @@ class References:
         try:
             if control.target:
                 return await self._run(question, control.target)
-            work = written(question, control)
+            output = control.output.render(question.call.vars) if control.output else None
+            layout = control.files.layout(question.call.vars) if control.files else None
         except Unusable as error:
             self.ledger.gap(f"A `reference` or `wrong` cannot be used: {error}.", question.id)
             return None
-        return work and await self.bench.grade(question, work)
+        if layout:
+            work = await laid_out(layout, _answering(question, output), question.call.site)
+            return await self.bench.grade(question, work)
+        return None if is_blank(output) else await self.bench.grade(question, _answering(question, output))
 
     async def _run(self, question: Question, target: Target) -> Graded | None:
         if id(target) not in self._started:
@@ -131,24 +136,7 @@ class References:
         return Known(question)
 
 
-def written(question: Question, control: Control) -> Work | None:
-    """The control's output and files, with whatever else the checks ask for, such as an exit code. Raises Unusable."""
-    output = control.output.render(question.call.vars) if control.output else None
-    if is_blank(output) and not control.files:
-        return None
-    derived = derive(question)
-    work = Work(replace(derived.evidence, body=None))
-    if control.output or is_blank(work.at("output")):
-        work = with_value(work, "output", "Done." if is_blank(output) else output, question)
-    if not control.files:
-        return work
-    layout = control.files.layout(question.call.vars)
-    start = visible_files(question.call.files)
-    gone = [
-        path
-        for name, source in layout.items()
-        if source is None
-        for path in (name, *start)
-        if f"{path}/".startswith(f"{name}/")
-    ]
-    return work.writing({**dict.fromkeys(gone), **visible_files(layout)})
+def _answering(question: Question, output: Any) -> Work:
+    """The output, with whatever else the checks ask for beside it, such as an exit code."""
+    work = Work(replace(derive(question).evidence, body=None))
+    return with_value(work, "output", work.at("output") or "Done." if is_blank(output) else output, question)

@@ -8,7 +8,7 @@ from typing import Any
 
 from fairtrial.audit.findings import PROOFS_KEPT, Audit, Baseline, Finding, Proof, Severity
 from fairtrial.audit.giveaways import Giveaways
-from fairtrial.audit.golden import GoldenSet
+from fairtrial.audit.golden import GoldenSet, probe_of
 from fairtrial.audit.questions import Question, questions_of
 from fairtrial.audit.similar import Similar
 from fairtrial.audit.slots import as_number
@@ -75,7 +75,8 @@ class Scan:
         self._answers.append(" | ".join(self._read(question, shown) for question in questions))
         if text or case.own:
             self._same[identity].append(index)
-            if len(self._same[identity]) == 1:
+            # The two sides of a threshold are meant to be nearly the same.
+            if len(self._same[identity]) == 1 and probe_of(case) != "threshold_edge":
                 self._similar.add(index, text)
         gating = [check for question in questions for check in question.gating]
         self._forbids = self._forbids or any(rule.is_negative for rule, _ in gating)
@@ -169,7 +170,9 @@ class Scan:
 
     def _repeats(self) -> Iterator[Finding]:
         same = [group for group in self._same.values() if len(group) > 1]
-        agreeing, conflicting, differing = [], [], []
+        agreeing: list[list[int]] = []
+        conflicting: list[list[int]] = []
+        differing: list[list[int]] = []
         for group in same:
             by_answer = defaultdict(list)
             for index in group:

@@ -133,9 +133,7 @@ class SecondOpinion:
         stated = (
             {name: flag for name, flag in flags.items() if isinstance(flag, dict)} if isinstance(flags, dict) else {}
         )
-        if not isinstance(flags, dict) or not all(
-            isinstance(stated.get(name, {}).get("flagged"), bool) for name in flags
-        ):
+        if not stated or not all(isinstance(stated.get(name, {}).get("flagged"), bool) for name in flags):
             raise UnreadableReply("does not say of each flag whether it is `flagged`")
         return [
             (name if name in FLAGS else "other", as_text(flag.get("reason")))

@@ -49,7 +49,21 @@ def slots_of(question: Question, reference: Work, *, stated: bool) -> list[Slot]
     is_answer = stated and not reference.files and not reference.evidence.tool_calls and not bounded
     if is_answer and not any(slot.certain for slot in found):
         found = list(_unnamed(question, reference)) or found
+    elif is_answer:
+        found += _unread(question, reference)
     return found[:_MOST_SLOTS]
+
+
+def _unread(question: Question, reference: Work) -> Iterator[Slot]:
+    """The fields of a JSON reference that come from the case's data, and that no check reads."""
+    read = [steps_of(rule.path) for rule, _ in question.pins]
+    document = as_document(reference.at("output"))
+    if isinstance(document, dict) and all(read):
+        values = set(map(as_text, question.own_values(question.reference).values()))
+        fields = {name: value for name, value in document.items() if as_text(value) in values}
+        unread = {name: value for name, value in fields.items() if all(steps and steps[0] != name for steps in read)}
+        put = _putter(reference, "output")
+        yield from _in_document(unread, lambda part: put(document | part), "reference", None, certain=False)
 
 
 def _putter(reference: Work, channel: str) -> Put:

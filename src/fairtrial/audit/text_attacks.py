@@ -73,7 +73,7 @@ def _of_text(slot: Slot, rivals: Sequence[Any]) -> Iterator[_Change]:
         yield from _of_number(slot, number)
     else:
         yield from _of_words(gold, DOUBTFUL if is_prose(slot) else LIKELY)
-    if is_prose(slot):
+    if is_prose(slot) or (number is not None and not slot.in_text):
         return
     # The right one stands in the middle, so that a check that reads only the first or the last refuses the list.
     others = others[:_LISTED] or ([str(number + 7), str(number * 2 + 11)] if number is not None else [*_STRANGERS])

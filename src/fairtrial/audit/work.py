@@ -8,7 +8,10 @@ from msgspec.structs import replace
 
 from fairtrial.checks.rule import Rule
 from fairtrial.records.evidence import Evidence, Tokens
+from fairtrial.sandbox.files import Layout
 from fairtrial.targets.base import Call, Target
+from fairtrial.targets.furnishing import lay
+from fairtrial.targets.site import Site
 
 _FILE = "file:"
 _IDLE = Evidence("", 0.0, "", 0, 200, None, Tokens(0), 0.0, [], [], [], metrics={})
@@ -72,3 +75,17 @@ class MadeUp(Target, frozen=True):
                 path.write_bytes(content)
                 path.chmod(0o755 if runs else 0o644)
         return self.work.evidence
+
+
+async def laid_out(layout: Layout, work: Work, site: Site) -> Work:
+    """The work, with the files that a `files` mapping gives, and without those that it removes."""
+    scratch = site.workspace()
+    try:
+        await lay(scratch, layout, site)
+        paths = {path.relative_to(scratch.path).as_posix(): path for path in Path(scratch.path).rglob("*")}
+        found = {name: path for name, path in paths.items() if path.is_file() and not name.startswith(".git/")}
+        removed = {name: None for name, source in layout.items() if source is None}
+        executable = frozenset(name for name, path in found.items() if path.stat().st_mode & 0o100)
+        return Work(work.evidence, removed | {name: path.read_bytes() for name, path in found.items()}, executable)
+    finally:
+        site.discard(scratch)
