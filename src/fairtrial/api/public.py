@@ -97,13 +97,14 @@ async def run_async(suite: SuiteSource = "suite.yaml", **choices: Unpack[Choices
     """`run`, on the caller's event loop, which stays free to serve the thing under test."""
     given = _checked(choices, Choices)
     earlier = {name: os.fspath(given[name]) for name in ("reuse", "baseline") if name in given}
-    request = RunRequest(selection=_taken(given, Selection), reuse=earlier.get("reuse"), baseline=earlier.get("baseline"))
+    request = RunRequest(
+        selection=_taken(given, Selection), reuse=earlier.get("reuse"), baseline=earlier.get("baseline")
+    )
     options = _options(given)
     return Run(await start_run(load_cases(_source(suite), request), request, options))
 
 
-def load_run(run: _LISTS = ("cases", "tags", "arms", "only", "measures")
-Place = "latest", *, runs: Place | None = None) -> Run:
+def load_run(run: Place = "latest", *, runs: Place | None = None) -> Run:
     """From a run's folder, the start of its id, `latest`, or another tool's results. The seal is checked."""
     return Run(open_results(os.fspath(run), Path(runs) if runs else None))
 
