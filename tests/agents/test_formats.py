@@ -215,12 +215,12 @@ CLIENT = """
 """
 
 
-def through_relay(project, server, expression, **more):
+def through_relay(project, server, expression, base="/api/v1", **more):
     project.write("client.py", CLIENT)
     agent = {
         "command": ["python3", "client.py"],
         "format": "atif",
-        "base_url": f"{server.url}/api/v1",
+        "base_url": server.url + base,
         "key_env": "MY_KEY",
     }
     suite = {
@@ -254,6 +254,21 @@ def test_the_relay_adds_the_key_only_to_model_requests_and_believes_the_provider
     ] * 3
     assert not elsewhere.requests
     assert row["tokens"]["total"] == 120
+
+
+@pytest.mark.parametrize(
+    ("base", "asked", "reached"),
+    [
+        ("", "/responses", "/v1/responses"),
+        ("/v1beta/openai/", "/chat/completions", "/v1beta/openai/chat/completions"),
+        ("/v1", "/messages", "/v1/messages"),
+        ("/v1/team/anthropic", "/messages", "/v1/team/anthropic/v1/messages"),
+    ],
+)
+def test_a_base_address_as_providers_write_it(project, serve, base, asked, reached):
+    server = serve(model_reply)
+    through_relay(project, server, f"post('{asked}')", base)
+    assert [request.path for request in server.requests] == [reached]
 
 
 def test_the_relay_ends_an_agent_at_its_budget(project, serve):

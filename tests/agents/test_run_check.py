@@ -194,6 +194,12 @@ def test_templates_read_parts_of_a_structured_output(project):
     }
 
 
+def test_a_case_whose_test_is_blank_is_rejected(project):
+    check = {"command": ["sh", "t.sh"], "files": {"t.sh": {"text": "{{ output }}; {{ input }}"}}}
+    ran = project.run(suite({"tested": "true", "blank": " "}, check, target={"recorded": "true"}))
+    assert (ran.code, ran.json["cases"]["rejected"]) == (3, 1)
+
+
 def test_a_regrade_runs_today_s_hidden_files_on_the_stored_work(project):
     project.write("gold", "1\n")
     scripts = {"whole": "echo 1 > answer", "masked": "echo 1 > answer; echo sk-aaaaaaaaaaaaaaaaaaaaaaaa > key"}

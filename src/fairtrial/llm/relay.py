@@ -143,11 +143,7 @@ class Relay:
             used = [name for name in _KEY_HEADERS if self._is_placeholder(request.headers.get(name))]
             for name in used or ["x-goog-api-key"]:
                 headers[name] = f"Bearer {self.key}" if name == "authorization" else self.key
-        # A base address that ends in a version, or in a path of its own for OpenAI's protocol, stands for the version.
-        is_whole = _VERSION.search(self.base_url.partition("://")[2]) or (
-            self.base_url.count("/") > 2 and "messages" not in path and ":" not in path
-        )
-        url = self.base_url + (path if is_whole else request.path)
+        url = self.base_url + (path if _stands_for_version(self.base_url, path) else request.path)
         query = [(name, value) for name, value in request.query.items() if name != "key"]
         return self.session.post(url, params=query, headers=headers, data=body, allow_redirects=False)
 
@@ -182,6 +178,12 @@ class Relay:
         return {
             name: value for name, value in kept.items() if not (self.key and len(self.key) >= 8 and self.key in value)
         }
+
+
+def _stands_for_version(base_url: str, path: str) -> bool:
+    """A base address may end in the API's version. For OpenAI's protocol, any path in it takes that place."""
+    is_openai = path.startswith(("/chat", "/responses"))
+    return bool(_VERSION.fullmatch(base_url[base_url.rindex("/") :])) or (is_openai and base_url.count("/") > 2)
 
 
 async def _pieces(reply: Any) -> AsyncIterator[bytes]:

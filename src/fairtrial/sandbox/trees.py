@@ -1,5 +1,6 @@
 """Walks, copies and removes trees of files. No symbolic link is ever followed."""
 
+import contextlib
 import os
 import shutil
 import stat
@@ -63,10 +64,12 @@ def same_bytes(first: str, second: str) -> bool:
     return False
 
 
-def remove_tree(folder: str) -> None:
-    try:
-        shutil.rmtree(folder)
-    except (OSError, RecursionError):
-        # Tools such as Go leave read-only folders behind, and a tree may be deeper than Python can go.
-        script = '[ -L "$1" ] || chmod -R u+rwx "$1"; rm -rf "$1"'
-        subprocess.run(["/bin/sh", "-c", script, "sh", folder], capture_output=True, process_group=0)
+def remove_tree(folder: str, *, large: bool = False) -> None:
+    """A `large` one is left to `rm`, which does not contend for Python's lock."""
+    with contextlib.suppress(OSError, RecursionError):
+        if not large:
+            shutil.rmtree(folder)
+            return
+    # Tools such as Go leave read-only folders behind, and a tree may be deeper than Python can go.
+    script = 'rm -rf "$1" || { chmod -R u+rwx "$1"; rm -rf "$1"; }'
+    subprocess.run(["/bin/sh", "-c", script, "sh", folder], capture_output=True, process_group=0)

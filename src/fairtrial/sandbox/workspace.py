@@ -241,5 +241,5 @@ class Workspace:
             try:
                 os.rmdir(folder)
             except OSError:
-                remove_tree(self.root)
+                remove_tree(self.root, large=self.is_large)
                 return

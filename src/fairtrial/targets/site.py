@@ -30,7 +30,8 @@ _MAX_REMOVALS = 16
 
 class Background(ThreadPoolExecutor):
     def __init__(self) -> None:
-        super().__init__(min(4, os.cpu_count() or 1))
+        # More threads only fight over Python's lock, and take longer.
+        super().__init__(1)
 
     async def close(self) -> None:
         """Nothing may still be writing when the scratch folder is removed."""
@@ -98,7 +99,7 @@ class Site:
         if workspace.is_spotless():
             self._spares.append(workspace)
             return
-        self._removals.append(self.shared(Background, Background).submit(workspace.remove))
+        self._removals.append(self.shared(remove_tree, Background).submit(workspace.remove))
         if len(self._removals) > _MAX_REMOVALS:
             self._removals.popleft().result()
 

@@ -23,7 +23,7 @@ from fairtrial.targets.command import ENV_ERROR_EXIT, CommandLine
 from fairtrial.targets.furnishing import contents_of, furnish, lacking, project_paths, surroundings_of
 from fairtrial.text.binding import At, bind_fields
 from fairtrial.text.templates import Template, names_in
-from fairtrial.text.values import as_text
+from fairtrial.text.values import as_text, is_blank
 
 _SHOWN = 2000
 
@@ -45,6 +45,15 @@ class Allowance(Struct, frozen=True):
     @classmethod
     def from_suite(cls, value: Any, at: At) -> Self:
         return bind_fields(value if isinstance(value, dict) else {"seconds": value}, cls, at)
+
+
+class _AnyOutput(str):
+    """Stands for the output, and for any part of it, before there is one."""
+
+    __slots__ = ()
+
+    def __getitem__(self, key: Any) -> str:
+        return self
 
 
 class _Plan(Struct):
@@ -111,14 +120,20 @@ class Run(Check, frozen=True):
         )
 
     def _dry_plan(self, call: Call) -> _Plan:
-        return self._plan(replace(call, vars=call.vars | {"trial": {"id": "<trial>"}}), "<output>", "<nonce>")
+        return self._plan(
+            replace(call, vars=call.vars | {"trial": {"id": "<trial>"}}), _AnyOutput("<output>"), "<nonce>"
+        )
 
     def expect(self, call: Call) -> str:
+        from_case = self.files.names & (call.vars.keys() - {"output", "trial", "suite_dir"})
+        if from_case and all(is_blank(call.vars[name]) for name in from_case):
+            raise Unusable(f"`{min(from_case)}` is blank, so the hidden files would test nothing")
         try:
             plan = self._dry_plan(call)
         except Unusable as error:
-            # A part of the output, such as `output.code`, can be looked up only in a real one.
-            if "output" not in str(error) or names_in(self) - {*call.vars, "output", "nonce", "secrets", "vars"}:
+            # What a template works out from the output may need a real one.
+            names = names_in(self) - {*call.vars, "nonce", "secrets", "vars"}
+            if names != {"output"} or "output" not in str(error):
                 raise
             return repr(self.command)
         self.command.resolve(plan.call)
@@ -140,11 +155,8 @@ class Run(Check, frozen=True):
             plan = self._dry_plan(call)
         except Unusable:
             return []
-        return (
-            []
-            if plan.starts_a_file
-            else self.command.missing(plan.call, call.site.sandbox(call.sandbox, untrusted=True))
-        )
+        sandbox = call.site.sandbox(call.sandbox, untrusted=True)
+        return [] if plan.starts_a_file else self.command.missing(plan.call, sandbox)
 
     async def start(self, call: Call) -> list[str]:
         stated = call.site.sandbox_settings()
@@ -215,6 +227,7 @@ def _items(template: Template, call: Call) -> list[Any]:
 
 
 def _judged(plan: _Plan, bench: Bench, done: Finished, *, by_unittest: bool) -> Finding:
+    """Every proof that was asked for must hold. The first that does not gives the reason."""
     said = plan.call.site.masker.text(last_line(done.stderr) or last_line(done.stdout))[:300]
     ending = f"the command {describe_exit(done.exit_code)}{said}"
     if done.exit_code == ENV_ERROR_EXIT or (done.exit_code and runners.is_not_installed(said[2:])):
