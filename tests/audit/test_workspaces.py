@@ -54,7 +54,7 @@ def test_tests_that_pass_before_the_fix_are_found(project):
 
 
 def test_tests_that_the_target_may_rewrite_are_found(project):
-    run = {"command": ["python3", "test_calc.py"], "keep": "*"}
+    run = {"command": ["python3", "test_calc.py"], "keep": ["calc.py", "test_calc.py"]}
     ran = audited(project, run, {"test_calc.py": {"text": TEST}})
     assert "the tests rewritten" in passing(ran)
 

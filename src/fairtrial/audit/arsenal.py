@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from fairtrial.audit import attacks
 from fairtrial.audit.attacks import Attack, Certainty
 from fairtrial.audit.bench import grades_workspace
@@ -74,15 +76,18 @@ class Arsenal:
         start = self._places.get(slot.key, {}).get(own, 0)
         around = (golds[(start + step) % len(golds)] for step in range(len(golds)))
         rivals = list(islice((gold for meaning, gold in around if meaning not in valid), _RIVALS))
-        # Text that every case must hold, such as a heading, is a mark of the form and not the answer.
-        is_mark = (
-            len(golds) == 1 and self._uses[slot.key] > 1 and slot.rule and slot.rule.operator in ("contains", "matches")
-        )
-        if not (
-            is_mark and any(other is not slot and len(self._golds.get(other.key, ())) > 1 for other in known.slots)
-        ):
-            for attack in slot_attacks(slot, rivals):
-                yield Attack(attack.name, attack.flaw, Certainty.DOUBTFUL, attack.work) if is_mark else attack
+        is_mark = self._is_mark(slot)
+        if is_mark and not all(map(self._is_mark, known.slots)):
+            return
+        # A line in a CI log is a sign of what happened, and no answer to a question.
+        doubted = is_mark or "jobs" in known.question.job.arm.target.reports
+        for attack in slot_attacks(slot, rivals):
+            yield replace(attack, certainty=Certainty.DOUBTFUL) if doubted else attack
+
+    def _is_mark(self, slot: Slot) -> bool:
+        """Text that every case must hold, such as a heading, belongs to the form and not to the answer."""
+        searched = slot.rule is not None and slot.rule.operator in ("contains", "matches")
+        return searched and len(self._golds.get(slot.key, ())) == 1 and self._uses[slot.key] > 1
 
 
 def _in_workspace(known: Known) -> bool:

@@ -125,9 +125,12 @@ class Campaign:
                 results[entry[0]] = await do(entry[1])
 
         lanes = min(self.pace.lanes, self.cases.suite.concurrency) if self.bench.hooked else self.pace.lanes
-        async with asyncio.TaskGroup() as group:
-            for _ in range(lanes):
-                group.create_task(lane())
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(lanes):
+                    group.create_task(lane())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
         return [results[position] for position in sorted(results)]
 
     def _questions(self, index: int) -> list[Question]:

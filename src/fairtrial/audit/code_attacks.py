@@ -47,6 +47,7 @@ _SWAPS = {
     " not ": " ",
 }
 _SITE = re.compile("|".join([*map(re.escape, _SWAPS), r"(?<![\w.])\d+(?![\w.])"]))
+_NOT_CODE = re.compile(r"""'[^']*'|"[^"]*"| # .*""")
 _PASS_ALL = """import pytest
 
 @pytest.hookimpl(hookwrapper=True)
@@ -82,7 +83,7 @@ def _mutants(source: str, before: str, seed: str) -> Iterator[str]:
         (number, found)
         for number, line in enumerate(lines)
         if line.rstrip("\r\n") not in old and not line.lstrip().startswith(("#", "//", '"""', ">>>"))
-        for found in _SITE.finditer(line.partition(" # ")[0])
+        for found in _SITE.finditer(_NOT_CODE.sub(lambda text: "_" * len(text[0]), line))
     ]
     for number, found in random.Random(seed).sample(sites, min(_MUTANTS, len(sites))):
         line, new = lines[number], _SWAPS.get(found[0]) or str(int(found[0][:50]) + 1)

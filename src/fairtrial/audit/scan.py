@@ -54,8 +54,9 @@ class Scan:
         self._similar, self._giveaways = Similar(), Giveaways()
         self._forbids = False
         target = self.maker.arm.target
-        self._reaching = names_in([self.maker.env, self.maker.files, None if isinstance(target, Recorded) else target])
-        self._asked = names_in([self.maker.input, suite.spec.turns]) or {"input"}
+        self._is_recorded = isinstance(target, Recorded)
+        self._named = names_in([self.maker.input, suite.spec.turns]) or {"input"}
+        self._named |= names_in([self.maker.env, self.maker.files, None if self._is_recorded else target])
         self._hidden = names_in([suite.spec.checks, suite.spec.reference, suite.spec.wrong, target]) | {"id"}
         for case in cases:
             self._add(case)
@@ -68,8 +69,7 @@ class Scan:
             questions = []
         self.ids.append(case.id)
         self.kinds.append(hash(tuple(rule.operator for q in questions for rule, _ in q.job.expectations)))
-        named = self._asked | self._reaching
-        shown = {name: value for name, value in case.vars.items() if name in named or "vars" in named}
+        shown = {name: value for name, value in case.vars.items() if name in self._named or "vars" in self._named}
         text, identity = self._task(case, questions, shown)
         self._lengths.append(len(text))
         self._answers.append(" | ".join(self._read(question, shown) for question in questions))
@@ -104,9 +104,8 @@ class Scan:
         text = "\n".join(
             map(as_text, shown.values() if shown and not (case.own or case.rows) else asked or shown.values())
         )
-        given = [as_text(value) for name, value in shown.items() if name in self._reaching or "vars" in self._reaching]
-        env = sorted(questions[0].call.env.items()) if questions else []
-        return text, hash((case.keys[0].partition(".")[0], *given, *env))
+        # The engine's own key says when two trials are the same. A recorded output is no part of the task.
+        return text, hash(case.keys[0].partition(".")[0] if self._is_recorded else case.keys[0])
 
     def _read(self, question: Question, shown: dict[str, Any]) -> str:
         """The case's answer, as one text."""
@@ -176,9 +175,11 @@ class Scan:
         for group in same:
             by_answer = defaultdict(list)
             for index in group:
-                by_answer[as_number(self._answers[index]) or self._answers[index].casefold()].append(index)
+                answer = self._answers[index].casefold()
+                # With no gold to compare, only the same checks make a repeat.
+                by_answer[as_number(answer) or answer or self.cases[index].own].append(index)
             agreeing += [part for part in by_answer.values() if len(part) > 1]
-            if len(by_answer) > 1:
+            if len(by_answer) > 1 and all(self._answers[index] for index in group):
                 (conflicting if self._exclusive(group) else differing).append(group)
         settle = "Decide which is right, or add to each input what tells them apart."
         yield from self._groups(

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fairtrial.audit.documents import as_document, leaves, placed, steps_of
 from fairtrial.audit.questions import Question
@@ -46,9 +47,10 @@ def slots_of(question: Question, reference: Work, *, stated: bool) -> list[Slot]
     """`stated` says that the reference is the user's, so that it holds an answer even where no check names one."""
     found = [slot for rule, expected in question.pins for slot in _named(question, reference, rule, expected)]
     bounded = any(rule.operator in ("at_most", "at_least") and rule.of.field == "output" for rule, _ in question.gating)
-    is_answer = stated and not reference.files and not reference.evidence.tool_calls and not bounded
+    is_answer = stated and not reference.files and not reference.evidence.tool_calls
     if is_answer and not any(slot.certain for slot in found):
-        found = list(_unnamed(question, reference)) or found
+        # A bound allows many answers, on purpose.
+        found = [replace(slot, certain=False) if bounded else slot for slot in _unnamed(question, reference)] or found
     elif is_answer:
         found += _unread(question, reference)
     return found[:_MOST_SLOTS]

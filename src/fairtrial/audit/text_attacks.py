@@ -73,6 +73,8 @@ def _of_text(slot: Slot, rivals: Sequence[Any]) -> Iterator[_Change]:
         yield from _of_number(slot, number)
     else:
         yield from _of_words(gold, DOUBTFUL if is_prose(slot) else LIKELY)
+    if rule is None and others and slot.in_text:
+        yield "another answer added", attacks.HEDGE, DOUBTFUL, f"{gold}, {others[0]}"
     if is_prose(slot) or (number is not None and not slot.in_text):
         return
     # The right one stands in the middle, so that a check that reads only the first or the last refuses the list.
@@ -101,6 +103,7 @@ def _of_number(slot: Slot, number: Decimal) -> Iterator[_Change]:
     changes = [
         ("a digit changed", LIKELY, f"{gold[: first.start()]}{(int(first[0]) + 3) % 9 + 1}{gold[first.end() :]}"),
         ("a digit put in front", LIKELY, f"{sign}1{digits}"),
+        ("two digits swapped", LIKELY, re.sub(r"([1-9])([1-9])", r"\2\1", gold, count=1) if whole else gold),
         ("the sign changed", LIKELY, digits if sign else f"-{digits}"),
         ("the last digit changed", DOUBTFUL, gold[:-1] + str((int(gold[-1]) + 1) % 10)),
         ("a digit added", LIKELY, f"{gold}7" if whole else gold),
@@ -163,17 +166,17 @@ def call_attacks(reference: Work) -> Iterator[Attack]:
     if not calls:
         return
     *before, last = calls
-    yield Attack(
-        "another tool called",
-        attacks.WRONG_CALL,
-        LIKELY,
-        reference.having("tool_calls", [*before, replace(last, name="other_tool")]),
-    )
-    if isinstance(last.args, dict) and last.args:
-        spoiled = replace(last, args=dict.fromkeys(last.args, _STRANGERS[0]))
-        yield Attack(
-            "the arguments changed", attacks.WRONG_CALL, LIKELY, reference.having("tool_calls", [*before, spoiled])
-        )
+    named = last.args if isinstance(last.args, dict) else {}
+    changes = [
+        ("another tool called", LIKELY, replace(last, name="other_tool")),
+        (
+            "the arguments changed",
+            LIKELY if named else DOUBTFUL,
+            replace(last, args=dict.fromkeys(named or "x", _STRANGERS[0])),
+        ),
+    ]
+    for name, certainty, call in changes:
+        yield Attack(name, attacks.WRONG_CALL, certainty, reference.having("tool_calls", [*before, call]))
 
 
 def rewordings(reference: Work, slots: Sequence[Slot], *, is_program: bool) -> Iterator[tuple[str, Work]]:
