@@ -154,12 +154,6 @@ def _scrolling(wide: Html) -> Html:
     return tag("div", wide, class_="scroll", tabindex="0")
 
 
-def shaded(label: str, share: float | None) -> Html:
-    """A table cell of a heat map: red at 0, green at 1, and plain for None. The label says it in words."""
-    style = None if share is None else f"--share:{min(1, max(0, share)):.0%}"
-    return tag("span", label, class_="shaded", style=style)
-
-
 def mono(value: str) -> Html:
     return tag("code", value)
 
