@@ -69,7 +69,9 @@ class SuiteFile(pytest.File):
 
     def _run_once_for(self, session: str) -> Run:
         """Under xdist every worker has some of the tests. The first to get here runs the suite for all."""
-        with open(Path(tempfile.gettempdir(), f"fairtrial-pytest-{digest([session, self.path])}"), "a+") as note:
+        own = self.config.option.basetemp
+        shared = Path(own).parent if own else tempfile.gettempdir()
+        with open(Path(shared, f"fairtrial-pytest-{digest([session, self.path])}"), "a+") as note:
             fcntl.flock(note, fcntl.LOCK_EX)
             note.seek(0)
             if folder := note.read():

@@ -3,7 +3,7 @@
 It helps an editor to complete and to catch misspelt keys. The loader is the judge, and is stricter.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -66,6 +66,7 @@ class Walk:
         origin, args = get_origin(kind), get_args(kind)
         if origin is Annotated:
             bounds = {word: getattr(args[1], name) for name, word in _BOUNDS.items() if isinstance(args[1], Meta)}
+            bounds["pattern"] = (pattern := bounds.get("pattern")) and pattern.replace(r"\Z", "$")
             return self.of(args[0]) | {word: bound for word, bound in bounds.items() if bound is not None}
         if origin in (Union, UnionType):
             return {"anyOf": [self.of(arg) for arg in args]}
@@ -81,9 +82,9 @@ class Walk:
 
     def _own(self, kind: Any) -> Schema:
         if kind is Target:
-            return self._defined("target", lambda: self._one_kind(targets.KINDS, "target", ("",)))
+            return self._defined("target", self._target)
         if kind is Rule:
-            return self._defined("check", lambda: self._one_kind(checks.KINDS, "check", ("", "not_")))
+            return self._defined("check", self._check)
         if kind is Hooks:
             return {"anyOf": [self.of(tuple[Hook, ...]), _PLAIN[CommandLine] | {"title": ""}]}
         if kind is Control:
@@ -110,31 +111,41 @@ class Walk:
             shape = self.of(_READ_LATER.get(key.name, key.kind) if kind is SuiteSpec else key.kind)
             said = {"description": key.about or None, "default": key.default}
             properties[key.name] = {"allOf": [shape]} | {word: x for word, x in said.items() if x is not None}
-        required = [key.name for key in keys_of(kind) if key.required]
-        return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+        return _mapping(properties, [key.name for key in keys_of(kind) if key.required])
 
-    def _one_kind(self, kinds: Kinds, what: str, prefixes: tuple[str, ...]) -> Schema:
-        """A kind's settings may stand beside its key or under it. An arm may give only those that differ."""
-        common = self.fields(RuleOptions)["properties"] if what == "check" else {}
-        properties, cases = dict(common), []
-        beside: dict[str, list[Schema]] = {}
+    def _kinds(self, kinds: Kinds, what: str) -> Iterator[tuple[str, Schema, Schema]]:
+        """Each kind's name, the value of its key, and its settings, which may stand beside that key or under it."""
         for name in kinds.all() if self.plugins else kinds.built_in:
             kind = kinds.load(name)
-            fields: Schema = self.fields(kind) | {"required": [], "description": summary_of(kind)}
-            self.definitions[f"{what}.{name}"] = fields
-            (_, first), *others = fields["properties"].items() or [("", {})]
-            nested = [{"$ref": f"#/definitions/{what}.{name}"}, _SHORT_FORM, {"required": ["template"]}, _FROM_FILE]
-            value = {"anyOf": nested} if kind.long_form else first
-            for key in (prefix + name for prefix in prefixes):
-                properties[key] = value | {"description": first.get("description") or summary_of(kind)}
-                allowed = [key, *common, *dict(others)]
-                cases.append({"if": {"required": [key]}, "then": {"propertyNames": {"enum": allowed}}})
-            for key, shape in fields["properties"].items():
-                beside.setdefault(key, []).append(shape)
-        for key, shapes in beside.items():
-            own = properties.get(key) or shapes[0]
-            properties[key] = {"anyOf": [own, *shapes], "description": own.get("description", "")}
-        return {"type": "object", "properties": properties, "additionalProperties": False, "allOf": cases}
+            settings = self.definitions[f"{what}.{name}"] = self.fields(kind) | {"required": []}
+            first: Schema = next(iter(settings["properties"].values()), {})
+            nested = {"anyOf": [{"$ref": f"#/definitions/{what}.{name}"}, _SHORT_FORM, _FROM_FILE]}
+            about = first.get("description") or summary_of(kind)
+            yield name, (nested if kind.long_form else first) | {"description": about}, settings["properties"]
+
+    def _check(self) -> Schema:
+        common = self.fields(RuleOptions)["properties"]
+        return {
+            "anyOf": [
+                _mapping({**settings, **common, key: value}, [key])
+                for name, value, settings in self._kinds(checks.KINDS, "check")
+                for key in (name, f"not_{name}")
+            ]
+        }
+
+    def _target(self) -> Schema:
+        """An arm may give only the settings that differ, so no key is required."""
+        kinds = list(self._kinds(targets.KINDS, "target"))
+        # With a `format`, a `command` is an agent's setting.
+        names = {name for name, _, _ in kinds} - {"command"}
+        forms = [_mapping(settings | {name: value}, [name]) for name, value, settings in kinds]
+        for _, _, settings in kinds:
+            forms.append(_mapping({key: shape for key, shape in settings.items() if key not in names}, []))
+        return {"anyOf": forms}
+
+
+def _mapping(properties: Schema, required: list[str]) -> Schema:
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
 
 def suite_schema() -> Schema:

@@ -3,6 +3,7 @@
 import base64
 import os
 import sys
+from collections.abc import Iterator
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -55,6 +56,13 @@ def with_functions_pickled(value: Any, folder: Path) -> Any:
     if isinstance(value, list | tuple):
         return [with_functions_pickled(item, folder) for item in value]
     return pickled(value, folder) if callable(value) else value
+
+
+def functions_in(value: Any) -> Iterator[Pickled]:
+    if isinstance(value, Pickled):
+        yield value
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from functions_in(item)
 
 
 def _dumps(function: Any) -> bytes:

@@ -15,6 +15,7 @@ from fairtrial.engine.cluster.luggage import history_of, named_beside, repositor
 from fairtrial.errors import BadInput
 from fairtrial.records.runs import Selection
 from fairtrial.records.trials import Case
+from fairtrial.sandbox.pickled import functions_in
 from fairtrial.suite.cases import CaseSet
 from fairtrial.suite.load import Suite
 from fairtrial.text.binding import At, overlay
@@ -36,7 +37,7 @@ class Entry(Struct, frozen=True, array_like=True):
 
 class Shipment(Struct, frozen=True):
     written: bytes
-    """The suite without its cases, pickled: as parsed, it still knows its lines and what was typed."""
+    """The suite without its cases, which as parsed still knows its lines, and the cases' functions: pickled."""
     file: str
     folder: str
     selection: Selection
@@ -57,7 +58,7 @@ class Packer:
         entries = [Entry(bytes(folder)) for folder in checkouts]
         entries += [entry for path in sorted(named) for entry in self._entries(path)]
         self.shipment = Shipment(
-            pickle.dumps(overlay(suite.written, {"cases": [{}]})),
+            pickle.dumps((overlay(suite.written, {"cases": [{}]}), list(functions_in(suite.written["cases"])))),
             suite.at.file,
             str(suite.folder),
             suite.selection,
@@ -131,7 +132,9 @@ class Mirror:
     def suite(self) -> Suite:
         shipment = self.shipment
         at = At(shipment.file, self.folder, set(), line=1, accepting=shipment.accepting)
-        return Suite(self._relocated(pickle.loads(shipment.written)), at, None, shipment.selection)
+        # Cases find their functions by name, for as long as these are held.
+        written, self._functions = pickle.loads(shipment.written)
+        return Suite(self._relocated(written), at, None, shipment.selection)
 
     def case(self, case: Case) -> Case:
         if case.own is None or '"/' not in case.own:

@@ -23,7 +23,7 @@ def _context(variables: dict[str, Any]) -> dict[str, Any]:
 
 
 def call_program(prompt: Any, command: list[str], config: Any, variables: dict[str, Any]) -> str:
-    """An `exec:` provider. promptfoo counts a program that fails as an error, not as a wrong answer."""
+    """An `exec:` provider. As for any command, only the exit code 75 says that the environment failed."""
     argv = [*command, _text(prompt), _text({"config": config}), _text(_context(variables))]
     try:
         done = subprocess.run(argv, capture_output=True, text=True, errors="replace", check=False)
@@ -31,7 +31,9 @@ def call_program(prompt: Any, command: list[str], config: Any, variables: dict[s
         raise EnvError(f"`{command[0]}` cannot start: {error}") from None
     sys.stderr.write(done.stderr)
     if done.returncode:
-        raise EnvError(f"`{command[0]}` exited with code {done.returncode}")
+        raise (EnvError if done.returncode == 75 else RuntimeError)(
+            f"`{command[0]}` exited with code {done.returncode}"
+        )
     return done.stdout.strip()
 
 

@@ -61,7 +61,7 @@ class Conversion:
             "depends": sorted(os.path.relpath(file, self.folder) for file in local_code(scripts, [self.folder])),
             "repeats": options.get("repeat"),
             "concurrency": options.get("maxConcurrency"),
-            "checks": _hoisted([case for case in cases if "rejected" not in case]),
+            "checks": _hoisted([case for case in cases if "checks" in case]),
             "cases": [{key: value for key, value in case.items() if value} for case in cases],
         }
         return {key: value for key, value in suite.items() if value}

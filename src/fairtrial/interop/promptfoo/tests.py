@@ -110,7 +110,14 @@ def variable_sets(test: Test, folder: Path) -> list[dict[str, Any]]:
     return [_final({name: loaded(value, folder) for name, value in chosen.items()}) for chosen in sets]
 
 
+def _is_unclosed(text: str) -> bool:
+    """promptfoo takes such text as it is."""
+    return any(text.rfind(start) > text.rfind(end) for start, end in (("{{", "}}"), ("{%", "%}"), ("{#", "#}")))
+
+
 def _final(variables: dict[str, Any]) -> dict[str, Any]:
     """promptfoo drops a last line break, and renders variables as templates. Here they are data: so do that now."""
     texts = {name: value.removesuffix("\n") for name, value in variables.items() if isinstance(value, str)}
-    return variables | {name: rendered(text, variables | texts) for name, text in texts.items()}
+    return variables | {
+        name: text if _is_unclosed(text) else rendered(text, variables | texts) for name, text in texts.items()
+    }

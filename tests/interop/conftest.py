@@ -1,0 +1,1 @@
+from agents.conftest import podman  # noqa: F401
