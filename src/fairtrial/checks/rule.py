@@ -92,7 +92,7 @@ class Rule(Struct, frozen=True):
             raise Unusable(f"the check `{self.label}` ({self.place}): {error}") from None
 
     def demand(self, expected: Any, call: Call) -> Demand:
-        field = self.of.field if self.check.selects else ""
+        field = "" if not self.check.selects else "job" if self.of.job else self.of.field
         forbids = self.is_negative and not self.check.llm_assisted
         path = self.of.path(call) or str(self.path or "")
         return Demand(self.operator.removeprefix("not_"), self.negated, forbids, field, path, self.of_status, expected)

@@ -65,14 +65,15 @@ class JobMaker:
         self.env = spec.env | arm.spec.env
         self.passed = {name: site.secrets[name] for name in spec.secrets if name in site.secrets}
         self.budget = _overlaid(spec.budget, arm.spec.budget)
-        self.timeout = suite.selection.timeout or spec.timeout or DEFAULT_TIMEOUT
+        self.timeout = suite.selection.timeout or spec.timeout
 
     def make(self, case: Case) -> Job:
         """Raises Unusable if the case's data does not fit the suite."""
         suite, spec, site = self.suite, self.suite.spec, self.site
         trial = {"id": "<trial>" if self.dry else site.trial_id()}
         scope = {"trial": trial, "id": case.id, "tags": case.tags or {}, **self.under, **case.vars, **self.over}
-        call = Call(site, None, scope, self.fixed, self.passed, None, self.timeout, self.budget, self.arm.name)
+        call = Call(site, None, scope, self.fixed, self.passed, None, DEFAULT_TIMEOUT, self.budget, self.arm.name)
+        timeout = self.timeout
         shown, env, files, turns = self.input, self.env, self.files, spec.turns
         call.prepare = spec.prepare
         own_rules: tuple[Rule, ...] = ()
@@ -82,9 +83,11 @@ class JobMaker:
             env, files = spec.env | own.env | self.arm.spec.env, spec.files | own.files | self.arm.spec.files
             own_rules, call.prepare, call.sandbox = own.checks, own.prepare or spec.prepare, own.sandbox
             call.budget = _overlaid(_overlaid(spec.budget, own.budget), self.arm.spec.budget)
-            call.timeout = suite.selection.timeout or own.timeout or call.timeout
+            timeout = suite.selection.timeout or own.timeout or timeout
             if own.input and shown is not own.input:
                 scope["input"] = own.input.render(scope)
+        if timeout:
+            call.timeout, call.timeout_stated = timeout, True
         if env or spec.canaries:
             self._set_environment(call, env)
         if files.entries:

@@ -49,6 +49,8 @@ class Call(Struct, gc=False):
     """For `ask`: the files are there to be read, not worked on."""
     sandbox: SandboxSettings | None = None
     """The case's own settings. `site.sandbox` lays them over the suite's."""
+    timeout_stated: bool = False
+    """`timeout` is the user's, and not the default."""
 
     @property
     def scope(self) -> Scope:
