@@ -8,9 +8,11 @@ from fairtrial.analysis.comparison import Comparison
 from fairtrial.analysis.measures import known, statistic
 from fairtrial.analysis.rates import Counts, check_counts, unlisted
 from fairtrial.analysis.stability import Stability, stability
+from fairtrial.analysis.standing import Standing
 from fairtrial.analysis.tally import Tally
 from fairtrial.analysis.terms import Terms
 from fairtrial.records.gate import Gate, Steadiness
+from fairtrial.records.plans import PASS_RATE
 from fairtrial.records.trials import has_tag
 from fairtrial.records.verdicts import Outcome
 from fairtrial.text.values import plural
@@ -23,8 +25,12 @@ class Condition(Struct, frozen=True):
     detail: str
 
 
-def judge(tally: Tally, comparisons: list[Comparison]) -> tuple[Outcome, list[Condition]]:
+def judge(tally: Tally, comparisons: list[Comparison], plan: Standing | None = None) -> tuple[Outcome, list[Condition]]:
     conditions = list(_conditions(tally, comparisons))
+    if plan and plan.primary != PASS_RATE and tally.manifest.gate != "none":
+        # No key of the gate can state this claim, and a run must not be green while it fails.
+        name = f"{plan.primary} {plan.claim}"
+        conditions += [Condition(name, arm, outcome, "the plan's claim") for arm, outcome in plan.findings.items()]
     outcomes = {condition.outcome for condition in conditions}
     for outcome in (Outcome.RED, Outcome.UNDECIDED):
         if outcome in outcomes:
@@ -43,6 +49,7 @@ def _conditions(tally: Tally, comparisons: list[Comparison]) -> Iterator[Conditi
     first = manifest.registration and manifest.registration.standing
     if first and first.outcome not in (Outcome.GREEN, Outcome.MEASURED):
         detail = f"{first.run} was {first.outcome or 'abandoned'}, and a later try cannot replace it"
+        detail += "" if first.outcome is Outcome.RED else ". `fairtrial resume` finishes what it could not run"
         yield Condition("the confirmatory run agrees", None, Outcome.UNDECIDED, detail)
     for arm in manifest.arms:
         if gate is None:
@@ -134,14 +141,8 @@ def _steady(wanted: Steadiness, found: Stability | None, arm: str) -> Iterator[C
             yield Condition(name, arm, outcome, f"the repeats' median times differ by {found.latency_range:.1%}")
 
 
-def claim_name(terms: Terms) -> str:
-    if terms.claim == "better":
-        return "better than the baseline"
-    return f"{'no worse than' if terms.claim == 'no_worse' else 'equivalent to'} the baseline, within {terms.margin:g}"
-
-
 def _compared(terms: Terms, arm: str, comparison: Comparison | None) -> Condition:
     if comparison is None or comparison.low is None or comparison.high is None:
-        return Condition(claim_name(terms), arm, Outcome.UNDECIDED, "there is nothing to compare")
+        return Condition(terms.name, arm, Outcome.UNDECIDED, "there is nothing to compare")
     detail = f"the difference is from {comparison.low:+.3f} to {comparison.high:+.3f}"
-    return Condition(claim_name(terms), arm, terms.judge(comparison.low, comparison.high), detail)
+    return Condition(terms.name, arm, terms.judge(comparison.low, comparison.high), detail)

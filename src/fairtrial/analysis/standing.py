@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from fairtrial.analysis.comparison import Comparison, Side
-from fairtrial.analysis.gate import claim_name
 from fairtrial.analysis.measures import Contrast
 from fairtrial.analysis.tally import Tally
 from fairtrial.analysis.terms import Terms, terms_of
@@ -38,13 +37,13 @@ def standing(tally: Tally, sides: Sequence[Side], comparisons: list[Comparison])
         return None
     plan = manifest.plan or Plan()
     terms = terms_of(plan, manifest.gate, plan.primary).shared_by(len(comparisons))
-    measures = _measures(tally, sides, plan, terms)
+    primary = [side for side in sides[1:] if plan.is_about(side.name)]
+    measures = _measures(tally, [sides[0], *primary], plan, terms)
     if plan.primary == PASS_RATE:
-        findings = {found.arm: terms.judge(found.low, found.high) for found in comparisons}
+        findings = {found.arm: terms.judge(found.low, found.high) for found in comparisons if plan.is_about(found.arm)}
     else:
         findings = {found.arm: _judged(found, plan, terms) for found in measures if found.measure == plan.primary}
-    findings = {arm: outcome for arm, outcome in findings.items() if arm in plan.arms or not plan.arms}
-    stated = plan.hypothesis, plan.primary, claim_name(terms), findings, measures
+    stated = plan.hypothesis, plan.primary, terms.name, findings, measures
     if sealed is None:
         return Standing(*stated, ("the plan is not sealed",))
     return Standing(*stated, sealed.exploratory, sealed.lock, sealed.committed, sealed.deviations, sealed.tries)
@@ -68,7 +67,12 @@ def _measures(tally: Tally, sides: Sequence[Side], plan: Plan, terms: Terms) -> 
 
 def _judged(found: Contrast, plan: Plan, terms: Terms) -> Outcome:
     """A measure has no bounds, so one missing trial could have been anything; nor does no spread prove a margin."""
-    if found.missing or found.low is None or found.high is None or found.low == found.high == 0:
+    if (
+        found.missing
+        or found.low is None
+        or found.high is None
+        or (found.low == found.high and terms.claim != "better")
+    ):
         return Outcome.UNDECIDED
     lower = plan.direction == "lower" if plan.direction else plan.primary in LOWER_IS_BETTER
     return terms.judge(-found.high, -found.low) if lower else terms.judge(found.low, found.high)

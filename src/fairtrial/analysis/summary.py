@@ -98,8 +98,9 @@ def summarise(tally: Tally, baseline: Grid | None = None) -> Summary:
     terms = terms_of(manifest.plan, manifest.gate)
     comparisons = _with_run(tally, baseline, terms) if baseline else compare_arms(tally, sides, terms)
     sequential = _sequential(tally, comparisons, terms)
+    plan = standing(tally, sides, comparisons)
     # The gate still counts the cases that an early stop left out, as undecided.
-    outcome, conditions = judge(tally, comparisons)
+    outcome, conditions = judge(tally, comparisons, plan)
     run = sequential.cases_run if sequential and sequential.stopped_early else grid.kept
     if run < grid.kept:
         sides = [each.part([*range(run), *range(grid.kept, len(grid.ids))]) for each in sides]
@@ -118,7 +119,7 @@ def summarise(tally: Tally, baseline: Grid | None = None) -> Summary:
         [SecurityEvent(name, [grid.ids[i] for i in sorted(set(cases))]) for name, cases in sorted(tally.leaks.items())],
         [KnownFailure(grid.ids[i], reason, _passing_arms(grid, i)) for i, reason in tally.known_failures.items()],
         "confirmatory" if manifest.registration and not manifest.registration.exploratory else "exploratory",
-        standing(tally, sides, comparisons),
+        plan,
         sequential,
         slices(sides, tagged, within, manifest.cluster),
         frontier(sides, {name: arm.measures for name, arm in arms.items()}, terms) if is_sweep else None,
@@ -158,7 +159,7 @@ def _sequential(tally: Tally, comparisons: list[Comparison], terms: Terms) -> Se
     plan, grid = tally.manifest.plan, tally.grid
     if not (plan and plan.sequential and comparisons):
         return None
-    primary = [found for found in comparisons if found.arm in plan.arms or not plan.arms] or comparisons
+    primary = [found for found in comparisons if plan.is_about(found.arm)] or comparisons
     settled = all(terms.judge(found.low, found.high) is not Outcome.UNDECIDED for found in primary)
     run = max(-(-len(letters.rstrip(MISSING)) // grid.repeats) for letters in grid.arms.values())
     used = max(found.cases_used or 0 for found in primary)

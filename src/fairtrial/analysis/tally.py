@@ -157,12 +157,16 @@ class Tally:
         arm.crashed += has_crashed(trial)
         for name in trial.leaks:
             self.leaks[name].append(trial.index)
-        examples = self.examples[trial.verdict]
-        if trial.index not in self.known_failures and (len(examples) < EXAMPLES or trial.index < examples[-1].index):
+        examples, rank = self.examples[trial.verdict], self._rank
+        if trial.index not in self.known_failures and (len(examples) < EXAMPLES or rank(trial) < rank(examples[-1])):
             if all((other.index, other.arm) != (trial.index, trial.arm) for other in examples):
                 examples.append(trial)
-            examples.sort(key=lambda other: (other.index, other.arm))
+            examples.sort(key=rank)
             del examples[EXAMPLES:]
+
+    def _rank(self, trial: Trial) -> tuple[bool, int, str]:
+        """The baseline's trouble comes last: it is the other arms that are on trial."""
+        return trial.arm == self.manifest.arms[0], trial.index, trial.arm
 
     def finished_grid(self) -> Grid:
         self.grid.broken = [

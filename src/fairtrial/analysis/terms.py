@@ -30,6 +30,13 @@ class Terms(Struct, frozen=True):
     def ceiling(self) -> float:
         return (self.margin or 0.0) if self.claim == "equivalent" else inf
 
+    @property
+    def name(self) -> str:
+        if self.claim == "better":
+            return "better than the baseline"
+        relation = "no worse than" if self.claim == "no_worse" else "equivalent to"
+        return f"{relation} the baseline, within {self.margin:g}"
+
     def shared_by(self, comparisons: int) -> "Terms":
         return replace(self, alpha=self.alpha / max(1, comparisons))
 

@@ -35,7 +35,6 @@ def plan(
     if seal or amend is not None:
         if path is None:
             raise BadInput("Only a suite in a file can be sealed, since its lock is kept beside it.")
-        require_fit_to_seal(cases)
         if amend is None:
             _seal(cases, path, differences, runs)
         else:
@@ -48,6 +47,7 @@ def _seal(cases: CaseSet, path: Path, differences: dict[str, list[str]], runs: P
     if was_sealed(path):
         Registry(path, runs).require_as_sealed(cases)
     else:
+        require_fit_to_seal(cases)
         write_lock(plan_files(path)[0], new_lock(design_of(cases, plan_files(path)), differences))
 
 
@@ -56,6 +56,7 @@ def _amend(cases: CaseSet, path: Path, differences: dict[str, list[str]], runs: 
         raise BadInput("An amendment needs its reason: --amend --why TEXT.")
     if not was_sealed(path):
         raise BadInput(f"{cases.suite.at.file}: there is no sealed plan to amend. Use --seal.")
+    require_fit_to_seal(cases)
     with open_registry(path, runs) as registry:
         lock = amended(registry.lock, registry.design_of(cases), differences, why, after_results=bool(registry.tries))
         write_lock(registry.lock_path, lock)

@@ -43,6 +43,8 @@ class Again(Struct, frozen=True, kw_only=True):
 
 def _cases(run: StoredRun, again: Again, selection: Selection, options: RunOptions) -> CaseSet:
     manifest = run.manifest
+    if manifest.review:
+        raise BadInput(f"The run {manifest.id} is a round of a review. Run `fairtrial review` again.")
     source = again.suite or (manifest.suite_path and os.path.normpath(run.folder.resolve() / manifest.suite_path))
     if not source or (isinstance(source, str) and not os.path.exists(source)):
         raise BadInput(f"The suite of the run {manifest.id} is not where it was. Name it with --suite.")

@@ -1,5 +1,6 @@
 """Compares the arms of a study."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 
@@ -14,7 +15,7 @@ from fairtrial.analysis.measures import Contrast
 from fairtrial.analysis.rates import Counts, pass_rate
 from fairtrial.analysis.scores import Row, Score
 from fairtrial.analysis.sequential import compare_in_order
-from fairtrial.analysis.slices import Slice, slices
+from fairtrial.analysis.slices import MAX_VALUES, Slice, slices
 from fairtrial.analysis.summary import ArmSummary, compare_arms, verdict_counts
 from fairtrial.analysis.terms import Terms, terms_of
 from fairtrial.errors import BadInput, suggest
@@ -206,6 +207,9 @@ class _Comparer:
     def notes(self) -> Iterator[str]:
         if self.run and self.run.summary.plan and not self.as_it_ran:
             yield "This comparison is exploratory: its options are not those of the plan."
+        for tag, values in Counter(tag for tag, _ in self.study.tagged).items():
+            if values > MAX_VALUES and tag != self.study.cluster:
+                yield f"`{tag}` has {values:,} values, so it is not sliced by: the limit is {MAX_VALUES}."
         if self.asked.undecided == "fail":
             count = sum(self.study.columns[name].summary.undecided for name in self.columns)
             yield f"{plural(count, 'undecided trial')} counted as failed."

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from msgspec import Struct
@@ -82,7 +83,7 @@ class _Reader:
         for column, values in arm.measures.items():
             values.append(_amount(cells.get(column), column))
         for column, tags in self.tags.items():
-            tag = as_text(cells.get(column)).strip()
+            tag = _label(cells.get(column))
             if number == len(tags):
                 tags.append(tag)
             elif tag and tag != tags[number]:
@@ -109,9 +110,13 @@ def _shown(cell: Any) -> str:
     return clip(Masker({}).text(as_text(cell), None), 40)
 
 
+def _label(cell: Any) -> str:
+    """Accents may be stored apart from their letters, and still name the same case."""
+    return normalize("NFC", cell if type(cell) is str else as_text(cell)).strip()
+
+
 def _name(cells: dict[str, Any], column: str) -> str:
-    cell = cells.get(column)
-    if not (name := (cell if type(cell) is str else as_text(cell)).strip()):
+    if not (name := _label(cells.get(column))):
         raise ValueError(f"`{column}` is blank")
     return name
 

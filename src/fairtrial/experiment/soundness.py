@@ -20,6 +20,8 @@ def require_sound_plan(cases: CaseSet, *, has_baseline: bool = False) -> None:
     problems = [*_arms(plan, suite), *_claim(plan, suite), *unmeasured(measures, cases)]
     if plan.primary in checks - {PASS_RATE}:
         problems.append(f"`{plan.primary}` is a check. Make it the only gating one, and keep `primary: pass_rate`.")
+    if plan.primary != PASS_RATE and (len(suite.arms) < 2 or has_baseline) and not suite.selection.arms:
+        problems.append(f"`primary: {plan.primary}` compares the suite's own arms, so it needs two, and no --baseline.")
     if plan.sequential:
         problems += _sequential(plan, suite, has_baseline)
     if problems:

@@ -20,7 +20,7 @@ class SequentialStop:
         self.baseline, *others = names = [arm.name for arm in suite.arms]
         terms = terms_of(plan, suite.spec.gate).shared_by(len(others))
         self.stages = stages
-        self.walks = {arm: Walk(terms, len(cases.rejected)) for arm in others if arm in plan.arms or not plan.arms}
+        self.walks = {arm: Walk(terms, len(cases.rejected)) for arm in others if plan.is_about(arm)}
         self._open: dict[int, dict[str, bytearray]] = defaultdict(
             lambda: {arm: bytearray(MISSING * suite.repeats) for arm in names}
         )

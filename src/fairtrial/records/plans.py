@@ -43,6 +43,9 @@ class Plan(Record, frozen=True):
     def sequential(self) -> bool:
         return self.stopping == "sequential"
 
+    def is_about(self, arm: str) -> bool:
+        return arm in self.arms or not self.arms
+
 
 class Deviation(Record, frozen=True, omit_defaults=False):
     """An amendment to a sealed plan."""

@@ -4,7 +4,7 @@ from fairtrial.experiment.compared import Compared
 from fairtrial.report import page, wording
 from fairtrial.report.compare import arm_table, headline, particulars, standing_lines, tables
 from fairtrial.report.experiment import frontier_sentence
-from fairtrial.report.run_plots import TONES, difference_plot, rate_plot
+from fairtrial.report.run_plots import TONES, difference_plot, path_plot, rate_plot, repeats_plot, trade_plot
 
 
 def compared_page(found: Compared) -> str:
@@ -20,7 +20,11 @@ def compared_page(found: Compared) -> str:
     ]
     plots = [
         rate_plot({name: arm.pass_rate for name, arm in found.arms.items()}),
-        difference_plot(comparisons, comparisons[0].baseline, comparisons[0].margin) if comparisons else None,
+        difference_plot(comparisons, comparisons[0].baseline) if comparisons else None,
+        path_plot(comparisons),
+        repeats_plot(found.arms),
+        trade_plot(found.arms, "cost"),
+        trade_plot(found.arms, "seconds"),
     ]
     return page.page(
         f"Comparison of {found.name}",

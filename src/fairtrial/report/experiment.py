@@ -72,7 +72,8 @@ def frontier_sentence(found: Frontier) -> str:
     kind = (
         f"within {points(found.margin)} points of it" if found.margin else "tied with it, as far as the data can tell"
     )
-    sentence = f"{best}; {kind}: {_listed(close)}." if close else f"{best}, and no other arm is {kind}."
+    rest = f", and no other arm is {kind}" * (len(found.best) < len(found.points))
+    sentence = f"{best}; {kind}: {_listed(close)}." if close else f"{best}{rest}."
     if found.by and len(found.best) + len(close) > 1:
         verb = "tie as the" if len(found.cheapest) > 1 else "is the"
         loss = max(point.may_lose or 0 for point in found.points if point.arm in found.cheapest)

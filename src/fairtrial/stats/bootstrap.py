@@ -18,7 +18,7 @@ def paired_bootstrap(
 ) -> Interval | None:
     """The symmetric bootstrap-t interval, never narrower than the t interval. It resamples cases, or whole clusters.
 
-    None if there are so few that even their all agreeing could be chance.
+    None if none differs, or if there are so few that even their all agreeing could be chance.
     """
     random = np.random.default_rng(seed % 2**64)
     units = np.arange(len(differences)) if clusters is None else np.unique(clusters, return_inverse=True)[1]
@@ -30,7 +30,7 @@ def paired_bootstrap(
     totals, sizes = (np.bincount(units, weights).astype(float) for weights in (differences, None))
     mean, error = map(float, _mean_and_error(totals, sizes))
     if error <= abs(mean) * 1e-12:
-        return Interval(mean, mean, 2 * 0.5**n if mean else 1.0)
+        return Interval(mean, mean, 2 * 0.5**n) if mean else None
     draws = random.integers(n, size=(RESAMPLES, n))
     means, errors = _mean_and_error(totals[draws], sizes[draws])
     # A resample of equal values has no spread of its own, so each borrows one case's worth.
