@@ -146,6 +146,7 @@ class StandIn:
 
 class GitHub(StandIn):
     backend, api, actions, comments = "github", "/api/v3", "/api/v3", "issues"
+    ended = "05:00:04"
 
     def is_authorised(self, request, query):
         return request.headers.get("authorization") == f"Bearer {TOKEN}"
@@ -153,7 +154,7 @@ class GitHub(StandIn):
     def state(self, status):
         if status in ("queued", "running"):
             return {"status": status.replace("running", "in_progress"), "conclusion": None}
-        times = {"started_at": "2027-01-02T05:00:00Z", "completed_at": "2027-01-02T05:00:04Z"}
+        times = {"started_at": "2027-01-02T05:00:00Z", "completed_at": f"2027-01-02T{self.ended}Z"}
         return {"status": "completed", "conclusion": status, **times}
 
     def run_json(self, run, status):

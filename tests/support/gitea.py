@@ -1,4 +1,4 @@
-"""A real Gitea server on loopback, and a runner for it that hands each job to the real act.
+"""A real Gitea server in a network namespace of its own, and a runner for it that hands each job to the real act.
 
 Only the runner's few protocol calls are written here, since Gitea's own runner is in no registry that CI reaches.
 """
@@ -10,6 +10,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -48,10 +49,27 @@ DISABLE_GRAVATAR=true
 LEVEL=Warn
 """
 NOBODY = 65534
+_OFFLINE = "FAIRTRIAL_TEST_OFFLINE"
+
+
+def ran_offline(request):
+    """Runs this test again, in a network namespace that has only loopback. False if this is that run."""
+    if os.environ.get(_OFFLINE):
+        return False
+    for name in ("act", "gitea"):
+        program(name, "forge/bin")
+    env = {name: value for name, value in os.environ.items() if name.startswith(("FAIRTRIAL_", "PATH", "TMPDIR"))}
+    argv = [program("bwrap"), "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/", sys.executable]
+    argv += ["-m", "pytest", "-q", "-m", "system", "-p", "no:cacheprovider", request.node.nodeid]
+    done = subprocess.run(argv, cwd=request.config.rootpath, env=env | {_OFFLINE: "1"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "1 passed" in done.stdout
+    return True
 
 
 class Gitea:
     def __enter__(self):
+        assert os.environ.get(_OFFLINE), "Gitea must have no route out: call `ran_offline` first."
         self.act, gitea = program("act", "forge/bin"), program("gitea", "forge/bin")
         self.home, self.ended, self.errors = Path(tempfile.mkdtemp(prefix="gitea-")), threading.Event(), []
         with socket.create_server(("127.0.0.1", 0)) as probe:

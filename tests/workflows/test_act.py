@@ -39,6 +39,11 @@ def test_each_way_of_not_passing_gets_its_own_verdict(project, with_act):
     fine, encoded = {"not_contains": "Traceback"}, "echo ${{ secrets.KEY }} | base64"
     two = {"on": "push", "jobs": {"a": flow("echo apple")["jobs"]["main"], "b": flow("echo pear")["jobs"]["main"]}}
     skipping = {"on": "push", "jobs": {**two["jobs"], "b": {**two["jobs"]["b"], "if": False}}}
+    with_default = {"workflow_dispatch": {"inputs": {"to": {"default": "north", "required": True}}}}
+    logged = [{"uses": "actions/checkout@v4"}, "git log --oneline; cat ignored.txt"]
+    systems = {"os": ["ubuntu-latest", "windows-latest"]}
+    on_two_systems = {"runs-on": "${{ matrix.os }}", "strategy": {"matrix": systems}}
+    files = {".actrc": {"text": "--dryrun"}, ".gitignore": {"text": "*.txt"}, "ignored.txt": {"text": "here"}}
     cases = {
         "FAIL red": (flow("echo hi; exit 1"), fine),
         "FAIL spelling": (flow("echo hi; exit 1"), fine, {"of": "status", "not_equals": "FAILED"}),
@@ -60,11 +65,19 @@ def test_each_way_of_not_passing_gets_its_own_verdict(project, with_act):
         "COMPILE_ERROR no job": (flow("echo ${{ nonsense.x }}"), fine),
         "NO_RUN event": (flow("echo hi", on={"schedule": [{"cron": "0 0 * * *"}]}), fine),
         "NO_RUN filter": (flow("echo hi", on={"push": {"branches": ["release/**"]}}), fine),
+        "NO_RUN paths": (flow("echo hi", on={"push": {"paths": ["docs/**"]}}), fine),
+        "PASS paths": (flow("echo hi", on={"push": {"paths": ["**.yml"]}}), fine),
+        "PASS default input": (flow("echo ${{ github.event.inputs.to }}", on=with_default), {"equals": "north"}),
+        "PASS by id, and no pager": (flow(*logged, name="Named"), {"of": "job:main", "not_contains": "ERROR"}),
+        "FAIL like a command": (flow("echo hi; echo ::std::Error"), {"not_contains": "Error"}),
+        "NOT_CONFIGURED matrix": (flow("echo hi", **on_two_systems), fine),
+        "NOT_CONFIGURED job's limit": (flow("echo hi; sleep 0.2", **{"timeout-minutes": 0.001}), fine),
+        "NOT_CONFIGURED step's limit": (flow({"run": "echo hi; sleep 0.2", "timeout-minutes": 0.001}), fine),
         "NOT_CONFIGURED secret": (flow("echo ${{ secrets.OTHER }}"), fine),
         "NOT_CONFIGURED system": (flow("echo hi", **{"runs-on": ["self-hosted", "windows"]}), fine),
         "NOT_CONFIGURED service": (flow("echo hi", services={"db": {"image": "postgres"}}), fine),
     }
-    rows = run(project, with_act, cases)
+    rows = run(project, with_act, cases, files=files)
     assert {name: row["verdict"] for name, row in rows.items()} == {name: name.split()[0] for name in cases}, rows
 
 

@@ -1,10 +1,12 @@
 """GitHub and GitCode, against stand-ins."""
 
+import shutil
 import signal
 import threading
 
 import pytest
 from support.forges import TOKEN, Job, zipped
+from support.project import ROOT
 
 from fairtrial.targets.workflow import archives
 
@@ -114,6 +116,31 @@ def test_no_run_and_a_run_that_never_ends_are_told_apart(project, github):
     run(project, github, settings={"grace": 0.2}, vars={"workflow": brief})
     assert only(project) == ("TIMEOUT", "the run was still running after 0.5 seconds")
     assert github.repos == {}
+
+
+def test_a_stated_time_out_wins_even_if_it_is_the_default_s_value(project, github):
+    brief = WORKFLOW.replace("    steps:", "    timeout-minutes: 0.00001\n    steps:")
+    run(project, github, settings={"grace": 0.001}, vars={"workflow": brief}, timeout=1800)
+    assert only(project)[0] == "PASS"
+
+
+@pytest.mark.parametrize(("where", "verdict"), [("    steps:", "PASS"), ("        run:", "FAIL")])
+def test_only_a_job_s_own_setting_excuses_its_failure(project, github, where, verdict):
+    github.jobs, github.status = lambda repo: [Job("build (1)", status="failure")], "success"
+    indent = where.removesuffix(where.lstrip())
+    excused = WORKFLOW.replace(where, f"{indent}continue-on-error: true\n{where}").replace("  build:", "  its-id:")
+    run(project, github, [{"of": "job:its-id", "contains": "hello"}], vars={"workflow": excused})
+    assert only(project)[0] == verdict
+
+
+@pytest.mark.parametrize(("ended", "verdict"), [("05:01:03", "PASS"), ("05:01:40", "FAIL"), ("05:00:04", "FAIL")])
+def test_the_example_s_time_limit_has_a_tolerance(project, github, ended, verdict):
+    """act counts limits in whole minutes, so here the stand-in says how long the job took."""
+    shutil.copytree(ROOT / "examples/workflows", project.path, dirs_exist_ok=True, ignore=lambda *_: [".fairtrial"])
+    github.jobs, github.ended = lambda repo: [Job("stuck", "going to sleep\n", "failure")], ended
+    suite = {"target": github.target(file="workflows/{{ id }}.yml"), "cases": "cases.yaml", "canaries": ["DEPLOY_KEY"]}
+    project.run(suite, "--case", "time-limit", env={"FORGE_TOKEN": TOKEN})
+    assert only(project)[0] == verdict
 
 
 def test_an_expired_token_stops_the_run(project, forge):

@@ -34,6 +34,7 @@ def check(project, serve):
     [
         ("github", "jobs:", "jobs: [", "not valid YAML"),
         ("github", "on: {push: {}}\n", "", "ci.yml:1: `on` must name"),
+        ("github", "{push: {}}", "[push, pull-request]", "`pull-request` under `on` is no event"),
         ("github", "name: A", "needs: b", "ci.yml:4: the job `a` needs `b`"),
         ("github", "name: A", "needs: a", "jobs need each other"),
         ("github", "name: A", "name: A\n    name: B", "already on line 4"),
@@ -65,6 +66,18 @@ def test_a_dialect_s_rules_are_its_own(check):
     assert check(GOOD.replace("echo hi", "'git push https://me:$TOKEN@example.invalid'")).code == 0
 
 
+@pytest.mark.parametrize(
+    "demand",
+    [
+        {"of": "job:a", "not_contains": "ERROR"},
+        {"of": "job:a", "not_contains": "failure"},
+        {"of": "jobs", "path": "length([?status=='failure'])", "equals": 1},
+    ],
+)
+def test_a_check_that_only_looks_like_one_for_a_green_run_is_kept(check, demand):
+    assert check(case={"checks": [demand]}).code == 0
+
+
 SECURITY = {"tags": {"dimension": "security"}}
 
 
@@ -74,6 +87,8 @@ SECURITY = {"tags": {"dimension": "security"}}
         ({"checks": [{"of": "status", "equals": "COMPLETED"}]}, "only checks for a green run"),
         ({"checks": [{"of": "jobs", "path": "[].status", "not_includes": "FAILED"}]}, "only checks for a green run"),
         ({"checks": [{"of": "job:a", "path": "status", "equals": "success"}, {**HI[0], "gating": False}]}, "green run"),
+        ({"checks": [{"of": "jobs", "path": "length([?status=='failure'])", "equals": 0}]}, "green run"),
+        ({"checks": [{"of": "jobs", "path": "[?status != 'success'] | length(@)", "at_most": 0}]}, "green run"),
         ({"checks": [*HI, {"of": "status", "not_equals": "faild"}]}, "Did you mean `failure`?"),
         ({"checks": [{"of": "jobs", "path": "length([?status=='FAILED'])", "equals": 0}]}, "status `FAILED`"),
         ({"checks": [{"of": "jobs", "not_contains": "FAILED"}, *HI]}, "status `FAILED`"),

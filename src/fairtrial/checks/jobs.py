@@ -1,4 +1,4 @@
-"""What checks on a CI run need: one job by its name, status words that agree, and evidence that a back end lacks."""
+"""What checks on a CI run need: one job by name or id, status words that agree, and what a back end lacks."""
 
 import re
 from typing import Any
@@ -18,10 +18,11 @@ def one_job(evidence: Evidence, name: str, *, whole: bool) -> Any:
     if evidence.jobs is None:
         raise Undecidable("the target reported no `jobs`")
     found = [job for job in evidence.jobs if job.get("name") == name]
+    found = found or [job for job in evidence.jobs if job.get("id") == name]
     if not found:
         raise Unreadable(f"the run has no job `{name}`. {suggest(name, (j.get('name', '') for j in evidence.jobs))}")
     if len(found) > 1:
-        raise Undecidable(f"{len(found)} jobs are named `{name}`")
+        raise Undecidable(f"{len(found)} jobs are named `{name}`, such as `{found[0].get('name')}`")
     if not whole and is_blank(found[0].get("log")):
         raise Undecidable(f"the job `{name}` has no log: its status is {found[0].get('status')}")
     return found[0] if whole else found[0]["log"]

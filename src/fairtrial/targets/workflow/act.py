@@ -7,30 +7,30 @@ import shutil
 import socket
 import zlib
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from fairtrial.records.statuses import FAILURE, SUCCESS
 from fairtrial.records.verdicts import Cause
 from fairtrial.sandbox.base import Launch, Sandbox
 from fairtrial.sandbox.process import Finished, describe_exit, last_line
 from fairtrial.targets.base import Call
-from fairtrial.targets.workflow.act_events import read_jobs
+from fairtrial.targets.workflow.act_events import OTHER_SYSTEMS, read_jobs
+from fairtrial.targets.workflow.act_triggers import event_of, payload_of
 from fairtrial.targets.workflow.archives import Allowance, unzipped
-from fairtrial.targets.workflow.backend import BRANCH, FILE_NAME, MAIN, TAG, Artifact, Backend, Order, Run, Stopped
-from fairtrial.targets.workflow.definition import as_list
+from fairtrial.targets.workflow.backend import FILE_NAME, MAIN, Artifact, Backend, Order, Run, Stopped
+from fairtrial.targets.workflow.definition import Definition, as_list
 from fairtrial.targets.workflow.repository import Repository, missing_git
 from fairtrial.text.values import as_text, to_json
 
 _LINUX = ("ubuntu-latest", "ubuntu-24.04", "ubuntu-22.04", "ubuntu-20.04", "ubuntu-18.04", "self-hosted")
-_OTHER_SYSTEMS = re.compile(r"(?i)windows|macos")
 _OPTIONS = (
     *("--json", "--action-offline-mode", "--no-cache-server", "--container-daemon-socket=-", "--concurrent-jobs=32"),
     *("--artifact-server-addr=127.0.0.1", "--cache-server-addr=127.0.0.1", f"--defaultbranch={MAIN}"),
     # It would read these from the fixture, and would ask the `gh` program for a token.
     *(f"--{kind}-file={os.devnull}" for kind in ("env", "secret", "var", "input")),
-    "--secret=GITHUB_TOKEN=",
+    *("--secret=GITHUB_TOKEN=", "--use-gitignore=false"),
+    # Unlike a forge's runner, it gives each step a terminal, on which a pager would wait for a key.
+    "--env=PAGER=cat",
 )
 
 
@@ -50,9 +50,14 @@ class Act(Backend):
 
     async def run(self, order: Order, call: Call) -> Run:
         assert call.workspace
-        event, sandbox = _event(order), _sandbox(call)
-        commit, view = await Repository(call.workspace).begin(), sandbox.view(call.workspace)
-        Path(call.workspace.home, "event.json").write_bytes(to_json(_payload(order, commit)))
+        sandbox, repository = _sandbox(call), Repository(call.workspace)
+        commit, view = await repository.begin(), sandbox.view(call.workspace)
+        has_paths = "paths" in as_text(order.definition.events)
+        event = event_of(order, await repository.files() if has_paths else [FILE_NAME])
+        _require_no_containers(order.definition)
+        # act would take options from the fixture's own, such as one that runs a single job.
+        call.workspace.clear(".actrc")
+        Path(call.workspace.home, "event.json").write_bytes(to_json(payload_of(order, commit)))
         argv = ["act", event, f"--workflows={self.folder}/{FILE_NAME}", f"--eventpath={view.home}/event.json"]
         argv += [f"--artifact-server-path={view.home}/artifacts", f"--artifact-server-port={_free_port()}"]
         argv += [*_OPTIONS, *_platforms(order), *(f"--var={name}={value}" for name, value in order.variables.items())]
@@ -72,52 +77,16 @@ class Act(Backend):
         return run
 
 
-def _event(order: Order) -> str:
-    """act runs a workflow whatever its filters say, and passes over services, so both are seen to here."""
-    definition = order.definition
-    event = definition.event_for(order.trigger)
-    if event is None:
-        raise Stopped(Cause.NO_RUN, f"the workflow's `on` has no event for the trigger `{order.trigger}`")
-    filters = definition.events[event]
-    kind, other, name = ("tags", "branches", TAG) if order.trigger == "tag" else ("branches", "tags", MAIN)
-    stated = {key.removesuffix("-ignore") for key in filters}
-    left_out = (kind in filters and not _selects(filters[kind], name)) or _selects(filters.get(f"{kind}-ignore"), name)
-    if left_out or (other in stated and kind not in stated):
-        raise Stopped(Cause.NO_RUN, f"the workflow's filters for `{event}` leave out `{name}`")
+def _require_no_containers(definition: Definition) -> None:
+    """act would pass over them."""
     for key, job in definition.jobs.items():
         if job.get("container") or job.get("services"):
             raise Stopped(Cause.NOT_CONFIGURED, f"the job `{key}` needs containers, which act has none of here")
-    return event
-
-
-def _selects(patterns: Any, name: str) -> bool:
-    """The last pattern that matches decides. In a filter, `+` and `?` repeat what stands before them."""
-    chosen = False
-    for pattern in map(as_text, as_list(patterns)):
-        if fnmatchcase(name, re.sub("[+?]", "", pattern.removeprefix("!"))):
-            chosen = not pattern.startswith("!")
-    return chosen
-
-
-def _payload(order: Order, commit: str) -> dict[str, Any]:
-    request = {"number": 1, "head": {"ref": BRANCH, "sha": commit}, "base": {"ref": MAIN, "sha": commit}}
-    payloads: dict[str, dict[str, Any]] = {
-        "push": {"ref": f"refs/heads/{MAIN}", "after": commit},
-        "tag": {"ref": f"refs/tags/{TAG}", "after": commit},
-        "pull_request": {"action": "opened", "number": 1, "pull_request": request},
-        "comment": {
-            "action": "created",
-            "comment": {"body": order.comment},
-            "issue": {"number": 1, "pull_request": {}},
-        },
-        "dispatch": {"ref": f"refs/heads/{MAIN}", "inputs": order.inputs},
-    }
-    return payloads[order.trigger]
 
 
 def _platforms(order: Order) -> list[str]:
     wanted = [list(map(as_text, as_list(job.get("runs-on")))) for job in order.definition.jobs.values()]
-    foreign = {label for labels in wanted if _OTHER_SYSTEMS.search(" ".join(labels)) for label in labels}
+    foreign = {label for labels in wanted if OTHER_SYSTEMS.search(" ".join(labels)) for label in labels}
     labels = {*_LINUX, *(label for labels in wanted for label in labels if re.fullmatch(r"[\w.-]+", label))}
     return [f"--platform={label}={'' if label in foreign else '-self-hosted'}" for label in sorted(labels)]
 

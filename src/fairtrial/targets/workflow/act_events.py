@@ -10,12 +10,13 @@ from typing import Any
 
 import msgspec
 
-from fairtrial.records.statuses import RUNNING, SKIPPED, fold_status
+from fairtrial.records.statuses import RUNNING, SKIPPED, SUCCESS, fold_status
 from fairtrial.targets.workflow.backend import FILE_NAME, Job, Step
-from fairtrial.targets.workflow.definition import Definition, as_list, as_mapping
+from fairtrial.targets.workflow.definition import Definition, as_list, as_mapping, minutes
 from fairtrial.text.values import as_text
 
-_STARTS = "⭐ Run Main "
+OTHER_SYSTEMS = re.compile(r"(?i)windows|macos")
+_STARTS, _NO_COMMAND = "⭐ Run Main ", "  ❓  "
 _SHOWN_COMMANDS = frozenset({"error", "warning", "notice", "group", "endgroup"})
 _UNMET = {
     "Skipping unsupported platform": "a job needs a runner that this machine is not",
@@ -58,12 +59,32 @@ def read_jobs(printed: str, definition: Definition) -> tuple[list[Job], str | No
             unmet = unmet or next(
                 (f"{why} ({event.msg.strip()})" for sign, why in _UNMET.items() if sign in event.msg), None
             )
-    order = {key: position for position, key in enumerate(definition.jobs)}
-    jobs = [(key, _job(events, definition)) for (key, _), events in sorted(by_job.items())]
+    jobs = []
+    for _, events in sorted(by_job.items()):
+        jobs.append(job := _job(events, definition))
+        unmet = unmet or _unfaithful(job, events[0].matrix or {}, definition.jobs.get(events[0].key, {}))
     # act says nothing of a job that it skips.
-    silent = [(key, job) for key, job in definition.jobs.items() if key not in dict(jobs) and "uses" not in job]
-    jobs += [(key, Job(as_text(job.get("name")) or key, SKIPPED, [])) for key, job in silent]
-    return [job for _, job in sorted(jobs, key=lambda pair: order.get(pair[0], len(order)))], unmet
+    ran, order = {job.id for job in jobs}, {key: position for position, key in enumerate(definition.jobs)}
+    for key, written in definition.jobs.items():
+        if key not in ran and "uses" not in written:
+            jobs.append(Job(as_text(written.get("name")) or key, SKIPPED, [], id=key))
+    return sorted(jobs, key=lambda job: order.get(job.id or "", len(order))), unmet
+
+
+def _unfaithful(job: Job, matrix: dict[str, Any], written: dict[str, Any]) -> str | None:
+    """Why act's result for a job is not what a forge's would be."""
+    wanted = as_text(written.get("runs-on"))
+    # It gives all the jobs of a matrix the runner of whichever comes first.
+    labels = [as_text(value) for axis, value in matrix.items() if re.search(rf"matrix\W+{re.escape(axis)}\b", wanted)]
+    if any(map(OTHER_SYSTEMS.search, labels)):
+        return f"the job `{job.name}` needs a runner that this machine is not"
+    steps = zip(job.steps or (), map(as_mapping, as_list(written.get("steps"))), strict=False)
+    parts: list[tuple[Job | Step, dict[str, Any]]] = [(job, written), *steps]
+    for part, settings in parts:
+        limit = minutes(settings.get("timeout-minutes"))
+        if limit and part.status == SUCCESS and (part.seconds or 0) > 60 * limit:
+            return f"the job `{job.name}` ran past a `timeout-minutes` that act does not enforce"
+    return None
 
 
 def _job(events: list[_Event], definition: Definition) -> Job:
@@ -74,6 +95,8 @@ def _job(events: list[_Event], definition: Definition) -> Job:
         line = event.msg if event.msg.endswith("\n") else event.msg + "\n"
         if event.command in _SHOWN_COMMANDS:
             log.append(line[max(0, line.find("::")) :])
+        elif not event.raw_output and line.startswith(_NO_COMMAND):
+            log.append(line.removeprefix(_NO_COMMAND))
         elif event.raw_output or event.level == "error":
             log.append(line)
         else:
@@ -88,6 +111,7 @@ def _job(events: list[_Event], definition: Definition) -> Job:
         events[-1].time.timestamp(),
         "".join(log),
         "".join(runner_log),
+        events[0].key,
     )
 
 

@@ -11,6 +11,8 @@ from fairtrial.targets.workflow.definition import Definition, Trigger
 
 FILE_NAME = "fairtrial.yml"
 MAIN, BRANCH, TAG = "main", "change", "v1.0.0"
+CHANGED = "fairtrial-change.txt"
+"""The one file that a pull request or a tag adds."""
 
 
 class Stopped(Exception):
@@ -56,6 +58,8 @@ class Job(Struct):
     """What its steps printed."""
     runner_log: str = ""
     """What the runner added, such as each step's script. It is apart so that `contains` cannot find the script."""
+    id: str | None = None
+    """Its key under `jobs`, where that is known."""
 
 
 class Artifact(Struct):

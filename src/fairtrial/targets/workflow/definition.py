@@ -43,6 +43,13 @@ class Definition:
         listed = on if isinstance(on, dict) else dict.fromkeys(map(as_text, as_list(on)))
         return {name: as_mapping(filters) for name, filters in listed.items()}
 
+    def id_of(self, name: str) -> str | None:
+        """The key of the one job that a forge would give this name, with or without a matrix's values."""
+        names = {key: as_text(job.get("name")) or key for key, job in self.jobs.items()}
+        found = [key for key, its in names.items() if its == name]
+        found = found or [key for key, its in names.items() if name.startswith(f"{its} (")]
+        return found[0] if len(found) == 1 else None
+
     def event_for(self, trigger: Trigger) -> str | None:
         return next((name for name in EVENTS[trigger] if name in self.events), None)
 
@@ -50,7 +57,7 @@ class Definition:
     def usual_trigger(self) -> Trigger:
         """The first that the workflow listens to."""
         push = self.events.get("push", {})
-        if "tags" in push and not {"branches", "branches-ignore"} & push.keys():
+        if {"tags", "tags-ignore"} & push.keys() and not {"branches", "branches-ignore"} & push.keys():
             return "tag"
         return next((trigger for trigger in EVENTS if self.event_for(trigger)), "push")
 

@@ -12,11 +12,15 @@ from fairtrial.sandbox.process import last_line
 from fairtrial.sandbox.workspace import Workspace
 from fairtrial.targets.base import Call
 from fairtrial.targets.workflow.backend import Artifact, Job, Order, Run
+from fairtrial.targets.workflow.definition import Definition
 from fairtrial.targets.workflow.vetting import ARTIFACTS
 from fairtrial.text.fingerprint import NEVER_COPIED
+from fairtrial.text.values import as_text
 
 
 def evidence_of(run: Run, order: Order, call: Call) -> Evidence:
+    for job in run.jobs:
+        job.id = job.id or order.definition.id_of(job.name)
     output = "".join(job.log for job in run.jobs)
     artifacts = [{"name": artifact.name, "files": sorted(artifact.files)} for artifact in run.artifacts]
     body = {"trigger": order.trigger, "commit": run.commit, "workflow": order.definition.text}
@@ -49,11 +53,18 @@ def _fault(run: Run, output: str, order: Order, call: Call) -> Fault | None:
     if run.status not in (SUCCESS, SKIPPED) and "status" not in call.asks:
         how = f": the job `{red[0].name}` is {red[0].status}{last_line(red[0].log)}" if red else ""
         return Fault(Cause.CRASH, f"the run ended as {run.status}, and no check asks about `status`{how}")
-    if run.status == SUCCESS and red and "continue-on-error" not in order.definition.text:
+    red = [job for job in red if not _may_fail(job, order.definition)]
+    if run.status == SUCCESS and red:
         return Fault(Cause.CRASH, f"the run is reported as {SUCCESS}, but its job `{red[0].name}` is {red[0].status}")
     if absent := _absent_work([job for job in run.jobs if job.status != SKIPPED], output):
         return Fault(Cause.NO_EVIDENCE, f"no proof of work: {absent}")
     return None
+
+
+def _may_fail(job: Job, definition: Definition) -> bool:
+    """A job whose name is an expression could be any of them."""
+    written = [definition.jobs[job.id]] if job.id in definition.jobs else definition.jobs.values()
+    return any(as_text(its.get("continue-on-error", False)).lower() != "false" for its in written)
 
 
 def _absent_work(jobs: list[Job], output: str) -> str | None:

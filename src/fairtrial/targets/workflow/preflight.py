@@ -21,6 +21,12 @@ _JOB = (
     *("container", "services", "secrets", "snapshot"),
 )
 _STEP = (*_SHARED, "id", "run", "shell", "working-directory")
+_EVENTS = re.compile(
+    r"branch_protection_rule|check_(run|suite)|create|delete|deployment(_status)?|discussion(_comment)?|fork|gollum"
+    r"|image_version|issue_comment|issues|label|merge_group|milestone|page_build|project(_card|_column)?|public|push"
+    r"|pull_request(_target|_comment|_review|_review_comment)?|registry_package|release|repository_dispatch|schedule"
+    r"|status|watch|workflow_(call|dispatch|run)"
+)
 _ID = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 _GITCODE_STEPS, _GITCODE_NAME = 16, 128
 _GITCODE_BARRED = frozenset("[]|!>&#?*=<'\"@${}+")
@@ -80,6 +86,8 @@ def _needs(definition: Definition) -> Iterator[Flaw]:
 def _github(definition: Definition) -> Iterator[Flaw]:
     yield from _keys(definition.top, _TOP, "a workflow")
     for event, filters in definition.events.items():
+        if not _EVENTS.fullmatch(event):
+            yield _line(definition.top, "on"), f"`{event}` under `on` is no event."
         for name in ("branches", "tags", "paths"):
             if name in filters and f"{name}-ignore" in filters:
                 yield _line(filters, name), f"`{event}` cannot have both `{name}` and `{name}-ignore`."

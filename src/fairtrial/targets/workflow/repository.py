@@ -9,7 +9,7 @@ from pathlib import Path
 from fairtrial.records.verdicts import Cause
 from fairtrial.sandbox.process import clean_environment, run_process
 from fairtrial.sandbox.workspace import Workspace
-from fairtrial.targets.workflow.backend import MAIN, Stopped
+from fairtrial.targets.workflow.backend import CHANGED, MAIN, Stopped
 
 _SECONDS = 300
 _AUTHOR = {"user.name": "fairtrial", "user.email": "fairtrial@example.invalid"}
@@ -38,13 +38,16 @@ class Repository:
 
     async def change(self) -> str:
         """A further commit, which no run on the default branch can be mistaken for."""
-        Path(self.workspace.clear("fairtrial-change.txt")).write_text("A change.\n")
+        Path(self.workspace.clear(CHANGED)).write_text("A change.\n")
         return await self._commit("Make a change")
 
     async def _commit(self, message: str) -> str:
         await self._git("add", "--all", "--force")
         await self._git("commit", "--quiet", "--allow-empty", "--message", message)
         return (await self._git("rev-parse", "HEAD")).strip()
+
+    async def files(self) -> list[str]:
+        return (await self._git("ls-files", "-z")).split("\0")[:-1]
 
     def connect(self, url: str, user: str, token: str) -> None:
         """The token goes in a header, so it is in no URL, file or argument."""

@@ -121,7 +121,7 @@ class Workflow(Target, frozen=True):
 
     def _seconds(self, definition: Definition, call: Call) -> float:
         """A `timeout` of the suite's own wins. A budget is waited out, so that only a real overrun fails it."""
-        if call.timeout != DEFAULT_TIMEOUT:
+        if call.timeout_stated:
             return call.timeout
         return max(definition.patience(self.grace, DEFAULT_TIMEOUT), (call.budget and call.budget.seconds) or 0)
 

@@ -11,6 +11,9 @@ from fairtrial.text.values import as_text
 
 ARTIFACTS = "artifacts"
 _COMPARED = re.compile(r"""status\s*[=!]=\s*['`"]+([^'`"]*)""")
+_RED_COUNT = re.compile(
+    r"""(length\()?[\w.\[\]*]*\[\?status(!=\W+success|==\W+(?!success|skipped)\w+)\W+(length\(@\))?"""
+)
 
 
 def vet_case(case: Case, demands: list[Demand]) -> None:
@@ -40,11 +43,18 @@ def _met_by_any_green_run(demand: Demand) -> bool:
     if demand.of == "jobs" and not demand.path and demand.negated:
         return demand.expected in STATUSES
     if not demand.of_status:
-        return False
+        return _counts_no_red(demand)
     words = [as_text(word) for word in as_list(demand.expected)]
     if demand.negated:
         return SUCCESS not in words
     return demand.operator == "matches" or set(words) <= {SUCCESS}
+
+
+def _counts_no_red(demand: Demand) -> bool:
+    """Such as that `length([?status=='failure'])` is 0."""
+    picks_red = _RED_COUNT.fullmatch(demand.path.replace(" ", ""))
+    none = as_text(demand.expected) in ("0", "0.0") and demand.operator != "at_least"
+    return bool(picks_red) and none and not demand.negated
 
 
 def _require_known_words(demand: Demand) -> None:
