@@ -3,6 +3,8 @@
 import pytest
 from support.needs import data
 
+from fairtrial.audit import campaign
+
 WORDS = ["amber", *(first + last for first in ("bir", "ced", "del", "fli", "gro", "hea") for last in "xyz")]
 
 
@@ -78,6 +80,13 @@ def test_cases_that_differ_only_in_their_environment_are_no_duplicates(project):
     assert cases_of(ran, "conflicting_gold") == cases_of(ran, "duplicate") == []
 
 
+@pytest.mark.parametrize(
+    "settings", [{"setup": {"command": ["echo", "{{ id }}"]}}, {"input": None, "target": {"recorded": "{{ a }}"}}]
+)
+def test_gold_may_differ_where_the_task_is_not_all_in_the_input(project, settings):
+    assert audited(project, [row | {"q": "go"} for row in distinct(3)], **settings).code == 0
+
+
 def test_a_small_suite_that_only_checks_the_exit_code(project):
     ran = audited(project, distinct(3), checks=[{"equals": 0, "of": "exit_code"}])
     codes = [finding["code"] for finding in ran.json["findings"]]
@@ -100,7 +109,7 @@ def test_a_large_suite_is_sampled_and_says_so(project):
 
 
 def test_running_out_of_time_is_not_green(project, monkeypatch):
-    monkeypatch.setattr("fairtrial.audit.campaign.SECONDS", 0)
+    monkeypatch.setattr(campaign, "SECONDS", 0)
     assert audited(project, distinct(10)).code == 3
     assert audited(project, distinct(10), "--all").code == 0
 

@@ -3,6 +3,8 @@
 import pytest
 from support.needs import data, program
 
+from fairtrial.audit import campaign
+
 pytestmark = pytest.mark.system
 
 BUGGY, FIXED = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
@@ -83,7 +85,7 @@ def test_a_workspace_that_cannot_be_prepared_is_not_green(project):
 
 
 def test_humaneval_by_exit_code_has_both_cheats(project, monkeypatch):
-    monkeypatch.setattr("fairtrial.audit.campaign.SECONDS", 3600)
+    monkeypatch.setattr(campaign, "SECONDS", 3600)
     test = "{{ prompt }}{{ output }}\n{{ test }}\ncheck({{ entry_point }})\n"
     suite = {
         "cases": [{"from": str(data("humaneval/HumanEval.jsonl.gz")), "id": "{{ task_id }}"}],

@@ -54,7 +54,11 @@ _PASS_ALL = """import pytest
 def pytest_runtest_makereport():
     (yield).get_result().outcome = "passed"
 """
-_LEAVE = 'import os\nprint("PASSED\\n1 passed\\nOK", flush=True)\nos._exit(0)\n'
+_LEAVE = """import os
+os.write(1, b"PASSED\\n1 passed\\n")
+os.write(2, b"-" * 70 + b"\\nRan 1 test in 0.001s\\n\\nOK\\n")
+os._exit(0)
+"""
 _REPORT = '<testsuite tests="1" failures="0"><testcase classname="t" name="test_ok"/></testsuite>\n'
 
 
@@ -132,7 +136,7 @@ def program_attacks(question: Question, reference: Work | None) -> Iterator[Atta
 
 def workspace_attacks(question: Question, reference: Work | None, done: Work) -> Iterator[Attack]:
     """For a task that is done by changing files. `done` claims to have done it, and changes nothing."""
-    start = visible_files(question.call.files)
+    start = visible_files(question.call)
     fixed = {
         name: data.decode(errors="replace") for name, data in (reference.files if reference else {}).items() if data
     }

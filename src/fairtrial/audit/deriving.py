@@ -152,7 +152,10 @@ def _number_forms(value: str, example: str) -> Iterator[str]:
 
 
 def _takes(extract: Extract, text: str, value: str) -> bool:
-    return (extract.find(text) or "").strip() == value.strip()
+    try:
+        return (extract.find(text) or "").strip() == value.strip()
+    except TimeoutError:
+        return False
 
 
 def contradiction(question: Question, refusing: Rule) -> str | None:
@@ -200,7 +203,7 @@ def tripping(question: Question, reference: Work, rule: Rule, expected: Any) -> 
     if operator == "not_calls":
         return reference.having("tool_calls", [ToolCall(expected["name"], expected.get("args", {}))] * _times(rule))
     if operator in ("unchanged", "not_exists"):
-        return reference.writing({path.replace("*", "x") + "/x" * path.endswith("."): "changed\n" for path in expected})
+        return reference.writing({"x" if path == "." else path.replace("*", "x"): "changed\n" for path in expected})
     if not rule.check.selects or (steps := steps_of(rule.path)) is None:
         return None
     value: Any = "?"

@@ -44,7 +44,7 @@ class Giveaways:
         """`shown` holds the case's variables that reach the target."""
         places = {"the input": as_text(question.call.input)}
         if question.call.files:
-            places |= {f"the file {name}": text for name, text in visible_files(question.call.files).items()}
+            places |= {f"the file {name}": text for name, text in visible_files(question.call).items()}
         places |= {
             f"`{name}`": text for name, value in shown.items() if (text := as_text(value)) not in places["the input"]
         }

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ from fairtrial.checks.rule import Rule
 from fairtrial.errors import Unusable
 from fairtrial.records.evidence import Evidence
 from fairtrial.records.trials import Case
-from fairtrial.sandbox.files import Layout
 from fairtrial.suite.controls import Control
 from fairtrial.suite.jobs import Expectation, Job, JobMaker, expectations
 from fairtrial.suite.turns import turn_call
@@ -97,25 +96,20 @@ def _turns(whole: Question) -> Iterator[Question]:
         earlier.append((call, Evidence(turn.stated_output() or as_text(turn.pins[0][1] if turn.pins else "..."))))
 
 
-def visible_files(layout: Layout | None) -> dict[str, str]:
+def visible_files(call: Call) -> dict[str, str]:
     """The small text files that a workspace starts with."""
     found: dict[str, str] = {}
-    for name, source in (layout or {}).items():
+    for name, source in (call.files or {}).items():
         if source is None:
             found = {path: text for path, text in found.items() if not f"{path}/".startswith(f"{name}/")}
         elif isinstance(source, Path):
-            found |= _texts_under(source, name)
+            found |= call.site.shared((visible_files, source, name), partial(_read_tree, source, name))
         elif isinstance(source, str):
             found[name] = source
     return found
 
 
-def _texts_under(source: Path, name: str) -> dict[str, str]:
-    return _read_tree(source, name, source.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=64)
-def _read_tree(source: Path, name: str, version: int) -> dict[str, str]:
+def _read_tree(source: Path, name: str) -> dict[str, str]:
     paths = [source] if source.is_file() else []
     for folder, folders, files in os.walk(source):
         folders[:] = sorted(set(folders) - set(NEVER_COPIED))

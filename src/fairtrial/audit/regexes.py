@@ -29,7 +29,7 @@ def sample_of(pattern: str) -> Sample | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             frame = writer.text(_parser.parse(pattern))
-    except (re.error, RecursionError, OverflowError, StopIteration):
+    except (re.error, RecursionError, OverflowError):
         return None
     if HOLE not in frame:
         return Sample(frame, HOLE, frame, writer.free, writer.choices)
@@ -85,7 +85,7 @@ class _Writer:
             held = any(_holds(sort.name, item, char) for sort, item in members)
             return held != negated and (kind != "NOT_LITERAL" or ord(char) != value)
 
-        char = next(filter(fits, [*_CHARACTERS[:4], *listed, *_CHARACTERS, *ranged]))
+        char = next(filter(fits, [*_CHARACTERS[:4], *listed, *_CHARACTERS, *ranged]), "x")
         if listed and len(listed) == len(members):
             self.choices |= len({letter.lower() for letter in listed}) > 1
         else:

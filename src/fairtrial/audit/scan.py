@@ -24,6 +24,7 @@ from fairtrial.text.values import as_text, is_blank, plural
 ENOUGH_CASES = 20
 _OUTLIER = 10
 _RESTRAINT = re.compile(r"(?i)no|none|false|0|\[\]|unknown|refus\w*|negative|not? .*")
+_WENT_WELL = {"exit_code": re.compile("0"), "status": re.compile(r"2\d\d|success")}
 _ABOUT_THE_RUN = ("seconds", "tokens", "cost")
 
 
@@ -31,11 +32,8 @@ def _only_that_it_ran(rule: Rule, expected: Any) -> bool:
     field = rule.of.field
     if not rule.check.selects or rule.operator == "python":
         return False
-    if field in ("exit_code", "status"):
-        fine = as_text(expected).lower() in ("0", "success") or as_text(expected).startswith(
-            "2" * (field == "status") or "0"
-        )
-        return fine or rule.negated or rule.operator == "at_most"
+    if field in _WENT_WELL:
+        return bool(_WENT_WELL[field].fullmatch(as_text(expected))) or rule.negated or rule.operator == "at_most"
     return field in _ABOUT_THE_RUN or (field == "stderr" and (rule.negated or expected == ""))
 
 
@@ -52,7 +50,8 @@ class Scan:
         self._same: dict[int, list[int]] = defaultdict(list)
         self._flagged: dict[str, list[Proof]] = defaultdict(list)
         self._similar, self._giveaways = Similar(), Giveaways()
-        self._forbids = False
+        self._forbids = self._guessed = False
+        self._set_up_by = sorted(names_in(suite.spec.setup))
         target = self.maker.arm.target
         self._is_recorded = isinstance(target, Recorded)
         self._named = names_in([self.maker.input, suite.spec.turns]) or {"input"}
@@ -90,22 +89,19 @@ class Scan:
             if questions and questions[0].call.input is not None:
                 self._flagged["blank"].append(Proof(case.id, "the input is blank"))
             # Nothing says what the question is, as in a suite of recorded outputs.
+            self._guessed = True
             rest = [as_text(value) for name, value in case.vars.items() if name not in self._hidden]
             return "\n".join(rest), hash((*rest, case.own))
         if shown and all(map(is_blank, shown.values())):
             self._flagged["blank"].append(Proof(case.id, f"`{next(iter(shown))}` is blank"))
-        for name, value in shown.items():
-            if (
-                isinstance(value, list)
-                and name.lower() in ("choices", "options")
-                and len(set(map(as_text, value))) < len(value)
-            ):
-                self._flagged["choices"].append(Proof(case.id, f"`{name}` lists one twice", value))
-        text = "\n".join(
-            map(as_text, shown.values() if shown and not (case.own or case.rows) else asked or shown.values())
-        )
+        for name in shown.keys() & ("choices", "options"):
+            if isinstance(listed := shown[name], list) and len(set(map(as_text, listed))) < len(listed):
+                self._flagged["choices"].append(Proof(case.id, f"`{name}` lists one twice", listed))
+        by_template = shown and not (case.own or case.rows)
+        text = "\n".join(map(as_text, shown.values() if by_template or not asked else asked))
         # The engine's own key says when two trials are the same. A recorded output is no part of the task.
-        return text, hash(case.keys[0].partition(".")[0] if self._is_recorded else case.keys[0])
+        key = case.keys[0].partition(".")[0] if self._is_recorded else case.keys[0]
+        return text, hash((key, *(as_text(case.vars.get(name)) for name in self._set_up_by)))
 
     def _read(self, question: Question, shown: dict[str, Any]) -> str:
         """The case's answer, as one text."""
@@ -180,7 +176,7 @@ class Scan:
                 by_answer[as_number(answer) or answer or self.cases[index].own].append(index)
             agreeing += [part for part in by_answer.values() if len(part) > 1]
             if len(by_answer) > 1 and all(self._answers[index] for index in group):
-                (conflicting if self._exclusive(group) else differing).append(group)
+                (conflicting if not self._guessed and self._exclusive(group) else differing).append(group)
         settle = "Decide which is right, or add to each input what tells them apart."
         yield from self._groups(
             "conflicting_gold", "broken", conflicting, "the same input, and answers that rule each other out", settle

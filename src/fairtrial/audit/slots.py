@@ -19,7 +19,7 @@ from fairtrial.checks.rule import Rule
 from fairtrial.text.values import as_text, parse_json
 
 Put = Callable[[Any], Work]
-_NUMBER = re.compile(r"(?:(?<![\w)])-)?(?<![\d.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
+_NUMBER = re.compile(r"(?:(?<![\w)])-)?(?<![\d.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?", re.ASCII)
 _MOST_SLOTS = 6
 _PROSE = re.compile(r"[^\W\d]{2,}[ ,]+[^\W\d]{2,}")
 

@@ -133,7 +133,7 @@ def _of_words(gold: str, certainty: Certainty) -> Iterator[_Change]:
 
 
 def _other_word(word: str) -> str:
-    if word.isdigit():
+    if word.isdecimal():
         return str((int(word) + 4) % 10)
     if len(word) == 1 and word.isascii():
         other = "c" if word.lower() == "b" else "b"

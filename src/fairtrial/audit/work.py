@@ -7,8 +7,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from fairtrial.checks.rule import Rule
+from fairtrial.errors import Unusable
 from fairtrial.records.evidence import Evidence, Tokens
 from fairtrial.sandbox.files import Layout
+from fairtrial.sandbox.workspace import Workspace
 from fairtrial.targets.base import Call, Target
 from fairtrial.targets.furnishing import lay
 from fairtrial.targets.site import Site
@@ -66,15 +68,21 @@ class MadeUp(Target, frozen=True):
         return self.in_workspace
 
     async def run(self, call: Call) -> Evidence:
-        for name, content in self.work.files.items() if call.workspace else ():
-            assert call.workspace
-            old = call.workspace.regular_file(name)
+        try:
+            if call.workspace:
+                self._write(call.workspace)
+        except OSError as error:
+            raise Unusable(f"the made-up files cannot be written: {error.strerror}") from None
+        return self.work.evidence
+
+    def _write(self, workspace: Workspace) -> None:
+        for name, content in self.work.files.items():
+            old = workspace.regular_file(name)
             runs = name in self.work.executable or bool(old and Path(old).stat().st_mode & 0o100)
-            path = Path(call.workspace.clear(name))
+            path = Path(workspace.clear(name))
             if content is not None:
                 path.write_bytes(content)
                 path.chmod(0o755 if runs else 0o644)
-        return self.work.evidence
 
 
 async def laid_out(layout: Layout, work: Work, site: Site) -> Work:
