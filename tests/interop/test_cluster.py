@@ -193,6 +193,17 @@ def test_a_killed_coordinator_frees_its_workers_and_resumes(cluster, project, he
     assert Counter(int(request.body) for request in held.requests) == {n: 1 + (4 <= n < 8) for n in range(20)}
 
 
+def test_a_trial_that_takes_down_three_workers_is_undecided_and_the_rest_go_on(project, tmp_path):
+    cases = [{"id": word, "input": word} for word in ("before", "fatal", "after")]
+    target = {"command": 'test "$(cat)" = fatal && kill -9 $PPID; echo fine'}
+    with Cluster(tmp_path) as own:
+        own.add_workers(4, threads=1)
+        ran = project.run(
+            {"cases": cases, "target": target, "checks": {"equals": "fine"}}, "--cluster", own.address, "-j", 1
+        )
+    assert (ran.code, project.verdicts()) == (3, {"before": "PASS", "fatal": "ENV_ERROR", "after": "PASS"})
+
+
 def test_what_cannot_run_on_a_cluster_is_refused(cluster, project):
     suite = {"cases": [{"input": "a"}], "target": {"command": ["no-such-program"]}, "checks": [{"equals": "a"}]}
     for options, message in [

@@ -32,9 +32,11 @@ def test_a_configuration_becomes_a_green_suite_that_is_never_overwritten(project
         (TEST | {"options": {"prefix": "Hi"}}, "`prefix`"),
         (TEST | {"vars": {}}, "`q` is undefined"),
         ("file://make_tests.py:build", "make_tests.py"),
+        ("file://empty.csv", "holds no tests"),
     ],
 )
 def test_what_cannot_be_carried_over_is_listed_and_never_green(project, test, named):
+    project.write("empty.csv", "q,__expected\n")
     ran = convert(project, CONFIG | {"tests": [TEST, test]})
     assert ran.code == 3 and named in ran.out
     ran = project.run()

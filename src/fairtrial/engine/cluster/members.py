@@ -4,9 +4,11 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 
+from distributed import KilledWorker
 from msgspec import msgpack
 
 from fairtrial import __version__
@@ -61,8 +63,8 @@ class Member:
             answer.cancel()
         if not answer.done() or answer.cancelled():
             raise Lost
-        if isinstance(error := answer.exception(), ImportError | OSError) and not self.ready:
-            raise BadInput(f"{error}. Each worker needs the same fairtrial[cluster], and room for the suite's files.")
+        if (error := answer.exception()) and not self.ready and not isinstance(error, KilledWorker | CancelledError):
+            raise BadInput(f"{error}. Each worker needs the same Python and fairtrial[cluster], and room for files.")
         if error:
             raise Lost from error
         return bytes(answer.result())

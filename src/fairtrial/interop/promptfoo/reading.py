@@ -33,7 +33,8 @@ def files_named(reference: str, folder: Path) -> list[Path]:
 
 def load_data(path: Path) -> Any:
     """YAML or JSON as data; any other file as text."""
-    return plain(load_yaml(path), numbers=True) if path.suffix in _DATA_SUFFIXES else read_text(path).strip()
+    is_data = path.suffix.lower() in _DATA_SUFFIXES
+    return plain(load_yaml(path), numbers=True) if is_data else read_text(path).strip()
 
 
 def loaded(value: Any, folder: Path) -> Any:

@@ -39,7 +39,7 @@ def read_tests(written: Any, folder: Path, wanted: set[str]) -> Iterator[Test]:
                 yield entry
                 continue
             for path in files_named(as_text(entry), folder):
-                yield from _from_file(path, wanted)
+                yield from list(_from_file(path, wanted)) or [unreadable(f"`{path.name}`, which holds no tests")]
         except Unusable as error:
             yield unreadable(error)
 
