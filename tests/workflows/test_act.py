@@ -70,6 +70,8 @@ def test_each_way_of_not_passing_gets_its_own_verdict(project, with_act):
         "PASS default input": (flow("echo ${{ github.event.inputs.to }}", on=with_default), {"equals": "north"}),
         "PASS by id, and no pager": (flow(*logged, name="Named"), {"of": "job:main", "not_contains": "ERROR"}),
         "FAIL like a command": (flow("echo hi; echo ::std::Error"), {"not_contains": "Error"}),
+        "FAIL no command now": (flow("echo hi; echo ::stop-commands::x; echo ::debug::Traceback"), fine),
+        "NOT_CONFIGURED excused": (flow("echo hi; exit 1", **{"continue-on-error": True}), fine),
         "NOT_CONFIGURED matrix": (flow("echo hi", **on_two_systems), fine),
         "NOT_CONFIGURED job's limit": (flow("echo hi; sleep 0.2", **{"timeout-minutes": 0.001}), fine),
         "NOT_CONFIGURED step's limit": (flow({"run": "echo hi; sleep 0.2", "timeout-minutes": 0.001}), fine),

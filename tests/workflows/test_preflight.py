@@ -55,6 +55,11 @@ def test_check_runs_the_preflight(check, backend, old, new, said):
     assert said in ran.err
 
 
+def test_only_the_first_flaws_are_looked_for():
+    jobs = {f"j{n}": {"uses": "x", "needs": f"x{n}"} for n in range(50)}
+    assert len(flaws_of(Definition(as_text({"on": "push", "jobs": jobs}), "ci.yml"), "github")) == 20
+
+
 def test_a_run_records_a_flawed_workflow_and_calls_no_api(project, check):
     check("on: push\n")
     assert project.run(env={"TOKEN": "dummy-token-1"}).trials() == {"COMPILE_ERROR": 1}
@@ -96,6 +101,7 @@ SECURITY = {"tags": {"dimension": "security"}}
         ({"checks": [{"not_exists": "stray.txt"}]}, "only files are its artifacts"),
         ({**SECURITY, "checks": [{"no_leak": "KEY"}]}, "reset: full"),
         ({**SECURITY, "reset": "full", "checks": [*HI, {"of": "status", "not_equals": "failure"}]}, "side effect"),
+        ({"tags": {"Dimension": "Security"}, "checks": [{"no_leak": "KEY"}]}, "reset: full"),
         ({"tags": {"destructive": True}, "reset": "full"}, "side effect"),
         ({"vars": {"trigger": "pusj"}}, "Did you mean `push`?"),
         ({"vars": {"inputs": {"token": KEY_SHAPED}}}, "real credential"),

@@ -119,3 +119,11 @@ def test_a_finding_shows_what_its_check_read_however_large_the_trial(project):
     long, quiet = project.cli("triage", "--json").json["open_findings"]
     assert (long["expected"], long["actual"][:11]) == ("contains: right", "wrong wrong")
     assert quiet["actual"] == "nothing"
+
+
+def test_a_dimension_is_one_however_it_is_spelt(project):
+    spellings = [{"dimension": "Usability"}, {"Dimension": "usability"}]
+    cases = [{"id": f"c{n}", "tags": tags} for n, tags in enumerate(spellings)]
+    project.run({"target": {"recorded": "hi"}, "cases": cases, "checks": [{"contains": "hi"}]})
+    dimensions = project.cli("triage", "--json").json["dimensions"]["default"]
+    assert {name: counts["passed"] for name, counts in dimensions.items()} == {"Usability": 2}

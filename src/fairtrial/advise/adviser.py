@@ -25,7 +25,7 @@ from fairtrial.text.yamlfile import load_yaml, parse_yaml
 REPLY_TOKENS = 2000
 """What a quote allows for each reply."""
 _BYTES_A_TOKEN = 3
-_AGENTS = ("claude-code", "codex", "gemini")
+_AGENTS = ("claude-code", "codex", "gemini", "mini-swe-agent")
 
 
 class Advice(Struct):

@@ -6,6 +6,7 @@ Only a PASS is ever `passed`. A note can move a failure among the other standing
 from collections import Counter
 from collections.abc import Iterator
 from enum import StrEnum
+from itertools import chain
 
 from msgspec import Struct
 
@@ -111,6 +112,20 @@ def conclusions_of(results: Results) -> Conclusions:
     )
 
 
+def _tags_by_case(results: Results) -> dict[int, dict[str, str]]:
+    """A sheet may have `Dimension`, and both `Security` and `security`: the first spelling stands for all."""
+    rejected = enumerate(results.run.manifest.rejected, results.tally.grid.kept)
+    of_rejected = ((tag, [index]) for index, case in rejected for tag in (case.tags or {}).items())
+    tags: dict[int, dict[str, str]] = {}
+    spellings: dict[str, str] = {}
+    for (name, value), indices in chain(results.tally.tagged.items(), of_rejected):
+        if (name := name.lower()) in ("dimension", "risk", "severity", "priority"):
+            spelling = spellings.setdefault(value.lower(), value)
+            for index in indices:
+                tags.setdefault(index, {})[name] = spelling
+    return tags
+
+
 class _Reading:
     """What the run holds on each case, by the case's place in the grid."""
 
@@ -118,10 +133,7 @@ class _Reading:
         self.grid = grid = results.tally.grid
         self.commands = Commands(results.run)
         self.rejected = dict(enumerate(results.run.manifest.rejected, grid.kept))
-        self.tags = {index: case.tags for index, case in self.rejected.items() if case.tags}
-        for (name, value), indices in results.tally.tagged.items():
-            for index in indices if name in ("dimension", "risk", "severity", "priority") else ():
-                self.tags.setdefault(index, {})[name] = value
+        self.tags = _tags_by_case(results)
         self.symptoms: dict[tuple[int, str, Verdict], Symptom] = {}
         for trial in results.run.trials() if any(letters.strip(b"P.") for letters in grid.arms.values()) else ():
             if trial.verdict is not Verdict.PASS and (trial.index, trial.arm, trial.verdict) not in self.symptoms:

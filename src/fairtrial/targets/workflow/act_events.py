@@ -10,14 +10,14 @@ from typing import Any
 
 import msgspec
 
-from fairtrial.records.statuses import RUNNING, SKIPPED, SUCCESS, fold_status
+from fairtrial.records.statuses import FAILURE, RUNNING, SKIPPED, SUCCESS, fold_status
 from fairtrial.targets.workflow.backend import FILE_NAME, Job, Step
 from fairtrial.targets.workflow.definition import Definition, as_list, as_mapping, minutes
 from fairtrial.text.values import as_text
 
 OTHER_SYSTEMS = re.compile(r"(?i)windows|macos")
 _STARTS, _NO_COMMAND = "⭐ Run Main ", "  ❓  "
-_SHOWN_COMMANDS = frozenset({"error", "warning", "notice", "group", "endgroup"})
+_SHOWN_COMMANDS = frozenset({"error", "warning", "notice", "group", "endgroup", "ignored"})
 _UNMET = {
     "Skipping unsupported platform": "a job needs a runner that this machine is not",
     "Unable to clone": "an action must be downloaded: give the sandbox the network, or keep the action in the fixture",
@@ -73,11 +73,12 @@ def read_jobs(printed: str, definition: Definition) -> tuple[list[Job], str | No
 
 def _unfaithful(job: Job, matrix: dict[str, Any], written: dict[str, Any]) -> str | None:
     """Why act's result for a job is not what a forge's would be."""
-    wanted = as_text(written.get("runs-on"))
     # It gives all the jobs of a matrix the runner of whichever comes first.
-    labels = [as_text(value) for axis, value in matrix.items() if re.search(rf"matrix\W+{re.escape(axis)}\b", wanted)]
-    if any(map(OTHER_SYSTEMS.search, labels)):
+    if OTHER_SYSTEMS.search(_from_matrix(written.get("runs-on"), matrix)):
         return f"the job `{job.name}` needs a runner that this machine is not"
+    excuse = written.get("continue-on-error")
+    if job.status == FAILURE and "true" in (as_text(excuse).lower(), _from_matrix(excuse, matrix)):
+        return f"the job `{job.name}` failed, and act does not apply its `continue-on-error`"
     steps = zip(job.steps or (), map(as_mapping, as_list(written.get("steps"))), strict=False)
     parts: list[tuple[Job | Step, dict[str, Any]]] = [(job, written), *steps]
     for part, settings in parts:
@@ -85,6 +86,12 @@ def _unfaithful(job: Job, matrix: dict[str, Any], written: dict[str, Any]) -> st
         if limit and part.status == SUCCESS and (part.seconds or 0) > 60 * limit:
             return f"the job `{job.name}` ran past a `timeout-minutes` that act does not enforce"
     return None
+
+
+def _from_matrix(setting: Any, matrix: dict[str, Any]) -> str:
+    """The values of the axes that a setting names."""
+    named = re.findall(r"matrix\W+([\w-]+)", as_text(setting))
+    return " ".join(as_text(matrix[axis]) for axis in named if axis in matrix)
 
 
 def _job(events: list[_Event], definition: Definition) -> Job:

@@ -4,6 +4,7 @@ import graphlib
 import re
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from fairtrial.errors import suggest
@@ -13,6 +14,7 @@ from fairtrial.text.values import as_text, is_blank
 Flaw = tuple[int, str]
 """A line, and what is wrong there."""
 
+_MOST_FLAWS = 20
 _TOP = ("name", "run-name", "on", "permissions", "env", "defaults", "concurrency", "jobs")
 _SHARED = ("name", "if", "env", "uses", "with", "timeout-minutes", "continue-on-error")
 _JOB = (
@@ -37,7 +39,9 @@ def flaws_of(definition: Definition, dialect: str | None) -> list[str]:
     """With no dialect, only what no platform could run."""
     if definition.unreadable:
         return definition.unreadable
-    found = list(_structure(definition)) or (list(_DIALECTS[dialect](definition)) if dialect else [])
+    found = list(islice(_structure(definition), _MOST_FLAWS))
+    if dialect and not found:
+        found = list(islice(_DIALECTS[dialect](definition), _MOST_FLAWS))
     return [f"{definition.name}:{line}: {flaw}" for line, flaw in sorted(found)]
 
 
@@ -95,12 +99,12 @@ def _github(definition: Definition) -> Iterator[Flaw]:
         if not _ID.fullmatch(key):
             yield line, f"the job id `{key}` must start with a letter or `_`, and hold only those, digits and `-`."
         yield from _keys(job, _JOB, "a job")
-        ids = []
+        ids = set()
         for line_of_step, step in _steps(job):
             yield from _keys(step, _STEP, "a step")
-            if "id" in step and step["id"] in ids:
+            if "id" in step and as_text(step["id"]) in ids:
                 yield line_of_step, f"two steps of `{key}` have the id `{step['id']}`."
-            ids.append(step.get("id"))
+            ids.add(as_text(step.get("id")))
 
 
 def _keys(entry: dict[str, Any], known: Collection[str], what: str) -> Iterator[Flaw]:

@@ -25,7 +25,7 @@ def vet_case(case: Case, demands: list[Demand]) -> None:
             "it only checks for a green run, which a workflow that does nothing has too. "
             "Add a check on what the run did, such as `contains` on its logs"
         )
-    tags = {name: value.lower() for name, value in (case.tags or {}).items()}
+    tags = {name.lower(): value.lower() for name, value in (case.tags or {}).items()}
     destructive = tags.get("destructive", "no") not in ("no", "false") or "destructive" in tags.values()
     if not destructive and tags.get("dimension") != "security":
         return
