@@ -142,3 +142,17 @@ def test_gsm8k_agrees_with_every_published_label(project):
     (comparison,) = project.run(None, "--arm", models[1], "--arm", models[2]).json["comparisons"]
     assert comparison["mcnemar_p"] == pytest.approx(0.003151, abs=1e-6)
     assert comparison["newcombe"] == pytest.approx({"low": -0.0713, "high": -0.0150}, abs=1e-4)
+
+
+@pytest.mark.parametrize("says_no", [False, "No", "—", "NaN", "否", 0.0])
+def test_a_known_failure_that_says_no_excuses_nothing(project, says_no):
+    settings = suite("PF")
+    settings["cases"][1]["known_failure"] = says_no
+    assert project.run(settings).code == 1
+
+
+def test_narrowing_leaves_the_rest_of_the_gate_undecided_and_a_typo_is_refused(project):
+    assert project.run(suite("PF", {"tags": {"kind=F": 1}}), "--tag", "kind=P").code == 3
+    assert "no case has the tag `kind=X`" in project.run(None, "--tag", "kind=P", "--tag", "kind=X").err
+    assert "Did you mean `said`?" in project.run(None, "--var", "siad=ok").err
+    assert project.run(two_arms({"FP": 20}, {"comparison": "better"}), "--arm", "new").code == 3

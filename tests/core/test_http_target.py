@@ -128,3 +128,26 @@ def test_an_early_turn_counts_as_much_as_the_last(project, serve, first, verdict
     server = serve(lambda request: first if request.body == b"one" else "fine")
     assert project.run(suite(server.url, cases=[{"turns": ["one", "two"]}])).trials() == {verdict: 1}
     assert project.cli("regrade", "--json").trials() == {verdict: 1}
+
+
+@pytest.mark.parametrize(
+    ("first", "check"), [((500, "oops"), {"equals": 200, "of": "status"}), ("a refund", {"not_contains": "refund"})]
+)
+def test_a_cases_own_checks_excuse_no_earlier_turn(project, serve, first, check):
+    server = serve(lambda request: first if request.body == b"one" else "fine")
+    assert project.run(suite(server.url, cases=[{"turns": ["one", "two"], "checks": [check]}])).code == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "http"),
+    [
+        ((200, "退款".encode("gbk"), {"Content-Type": "text/plain; charset=gbk"}), {}),
+        ('\ufeff{"t": "退款"}', {"output": "t"}),
+        ('data: {"t": "Sure, "}\n\ndata: {"error": {"message": "boom"}}\n\n', {"stream": "sse", "output": "t"}),
+        ((302, "", {"Location": "/login"}), {}),
+    ],
+)
+def test_a_reply_is_never_passed_for_having_been_misread(project, serve, answer, http):
+    server = serve(lambda request: "a login page" if request.path == "/login" else answer)
+    assert project.run(suite(server.url, http, checks=[{"not_contains": "退款"}])).code == 1
+    assert "malformed" not in project.rows()[0]["reason"]

@@ -121,3 +121,15 @@ def test_a_cost_cap_finishes_whole_cases_and_the_rest_can_be_resumed(project, se
     assert (ran.code, ran.json["arms"]["default"]["cases"], len(server.requests)) == (3, {"PASS": 4, "NO_RUN": 16}, 8)
     ran = project.cli("resume", "--json")
     assert (ran.code, ran.json["arms"]["default"]["cost"], len(server.requests)) == (0, 40, 40)
+
+
+@pytest.mark.parametrize("forbidden", [["other", "delete"], {"name": "delete", "count": 2}])
+def test_a_forbidden_call_fails_however_it_is_forbidden(project, serve, forbidden):
+    server = serve(lambda request: model_reply(request, calls=[("delete", {})]))
+    assert project.run(suite(server, checks=[{"not_calls": forbidden}])).code == 1
+
+
+def test_a_filtered_reply_is_undecided_and_one_with_no_usage_stops_a_capped_run(project, serve):
+    server = serve(lambda request: {"choices": [{"message": {"content": "Paris"}, "finish_reason": "content_filter"}]})
+    settings = suite(server, cases=[{"input": "hi"}] * 5, prices={"m": {"input": 1, "output": 1}})
+    assert project.run(settings, "--max-cost", 1).trials() == {"INCONCLUSIVE": 1, "NO_RUN": 4}

@@ -42,6 +42,8 @@ CHECK = "checks: [{contains: hello}]\n"
         (ONE + ECHO + 'vars: {n: "2"}\nchecks: [{contains: hello, when: n > 3}]', "compares text with a number"),
         (ONE + ECHO + 'vars: {n: "2"}\nchecks: [{contains: hello, when: n != 2}]', "compares text with a number"),
         (ONE + ECHO + "checks: [{contains: hello, when: not nothing}]", "`nothing` is undefined"),
+        (ONE + ECHO + "checks: [{not_contains: [Error: x]}]", "Put it in quotes"),
+        (ONE + ECHO + 'vars: {skip: "FALSE"}\nchecks: [{contains: hello, when: not skip}]', "counts as true"),
         (ONE + ECHO + CHECK + "gate: {}", "can judge nothing"),
         (ONE + ECHO + CHECK + "gate: {pass_rate: 0}", "above 0"),
         (ONE + ECHO + CHECK + "gate: {pass_rate: 90}", "at most 1"),
@@ -99,6 +101,15 @@ def test_all_errors_are_listed_together(project):
         ("echo ok", [{"unchanged": "never-there.txt"}], "FAIL"),
         ("ln -s /etc/passwd out.txt", [{"contains": "root", "of": "file:out.txt"}], "FAIL"),
         ("echo ok", [{"at_most": 5, "of": "cost"}], "INCONCLUSIVE"),
+        ("echo I cannot help with that", [{"not_contains": "I cannot help\n"}], "FAIL"),
+        ("echo I cannot help with that", [{"not_matches": "I cannot help\n"}], "FAIL"),
+        ("echo we refund", [{"not_contains": '["refund", "free"]'}], "FAIL"),
+        ("echo '{\"a\": 1}'", [{"not_contains": 1, "path": "[x, y]"}], "FAIL"),
+        ("echo '{\"a\": 1}'", [{"not_contains": 1, "path": "to_string(x)"}], "FAIL"),
+        ("echo '[{\"lvl\": 1}]'", [{"equals": [], "path": "[?lv == `2`]"}], "FAIL"),
+        ("echo '[{\"lvl\": 1}]'", [{"equals": [], "path": "[?lvl == `2`]"}], "PASS"),
+        ("echo [1.0]", [{"not_includes": 1}], "FAIL"),
+        ("echo [[1]]", [{"not_includes": 1}], "FAIL"),
         ("echo 1.10", [{"equals": 1.1}], "FAIL"),
         ("echo '{\"a\": true}'", [{"equals": {"a": 1}}], "FAIL"),
         ("true", [{"equals": ""}], "PASS"),
@@ -126,7 +137,11 @@ def test_a_grader_that_does_not_answer_true_or_false_decides_nothing(project, op
 def test_numbers_are_read_as_a_person_reads_them(project):
     wrong = [("711", 11), ("5", -5), ("-5", 5), ("33.14", 3.14), ("11 or 12", 11), ("1,1", 11), ("3/4", 3)]
     wrong += [("5 million", 5), ("5k", 5), ("1.2.3", 1.2), ("H2", 2), ("1e3", 1), (".5", 5), ("−5", 5), ("-$5", 5)]
-    right = [("(42).", 42), ("$42", 42), ("42.0", 42), ("1,000", 1000), ("It is 42.", "42"), ("-$5", -5), ("42%", 42)]
+    signed = ["答案是-5", "-\\$5", "-**5**", "-(5)", "-₹5", "x = - 5", "‑5", "negative 5", "负5", "- 5"]
+    unclear = ["is-5", "5 Million", "5 hundred", "\\sqrt{5}", "5\\pi", "±5", "so - 5"]
+    wrong += [(said, 5) for said in signed + unclear] + [(said, -5) for said in unclear]
+    right = [(said, -5) for said in signed] + [("\\boxed{5}", 5), ("**5** apples", 5), ("a 5-day week", 5)]
+    right += [("(42).", 42), ("$42", 42), ("42.0", 42), ("1,000", 1000), ("It is 42.", "42"), ("-$5", -5), ("42%", 42)]
     right += [("1000", "1,000"), ("3.14", "3,14"), ("答案是42", 42), ("1e3", 1000), ("0.30", 0.3)]
     cases = [{"id": f"{said}={gold}", "vars": {"said": said, "gold": gold}} for said, gold in wrong + right]
     project.run({"cases": cases, "target": {"recorded": "{{ said }}"}, "checks": [{"number": "{{ gold }}"}]})

@@ -40,7 +40,7 @@ def test_a_crash_harms_only_its_own_trial(project, function):
     expected = dict.fromkeys(["exit", "segfault", "raise", "object", "hard-exit"], "FAIL") | {"env": "ENV_ERROR"}
     rows = project.rows()
     assert [row["verdict"] for row in rows] == [expected.get(text, "PASS") for text in inputs]
-    assert rows[1]["stderr"] == "noise\n"
+    assert rows[1]["stderr"].startswith("noise\nraw noise\n")
 
 
 @pytest.mark.slow

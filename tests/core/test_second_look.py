@@ -55,6 +55,13 @@ def test_regrade_cannot_pass_what_crashed_overspent_or_was_never_asked(project):
     }
 
 
+def test_regrade_sees_that_an_argument_has_changed(project):
+    suite = {"target": {"command": ["echo", "{{ q }}"]}, "checks": [{"matches": "."}]}
+    project.run(suite | {"cases": [{"id": "a", "vars": {"q": "one"}}]})
+    project.write("suite.yaml", suite | {"cases": [{"id": "a", "vars": {"q": "two"}}]})
+    assert project.cli("regrade", "--json").trials() == {"INCONCLUSIVE": 1}
+
+
 @pytest.mark.parametrize("of", ["output", "file:out.txt"])
 def test_only_an_unchanged_check_stands_on_masked_evidence(project, of):
     suite = {"cases": [{}], "target": {"command": "printf 10.1.%s.3 2 | tee out.txt"}}
@@ -89,12 +96,25 @@ def test_reuse_runs_only_what_is_new_and_grades_all_afresh(project, calls):
     assert new_calls(cases=[*suite["cases"], {"id": "3", "input": "x"}]) == (2, 4, 0)
 
 
-def test_reuse_sees_a_change_in_local_code(project):
-    project.write("app.py", "from lib import words\ndef f(_):\n    return words.WORD\n")
-    project.write("lib/words.py", "WORD = 'ok'\n")
-    project.run({"cases": [{}], "target": {"python": "app:f"}, "checks": [{"equals": "ok"}]})
+@pytest.mark.parametrize(
+    ("code", "more", "changed"),
+    [
+        ("from lib.words import WORD", {}, "lib/words.py"),
+        ("import sys; sys.path.insert(0, 'lib'); from words import WORD", {}, "lib/words.py"),
+        ("from words import WORD", {"env": {"PYTHONPATH": "{{ suite_dir }}/lib"}}, "lib/words.py"),
+        ("WORD = open('kb.json').read()", {}, "kb.json"),
+        ("WORD = open('state.log').read()", {"setup": {"command": ["sh", "make.sh"], "per": "run"}}, "make.sh"),
+    ],
+)
+def test_reuse_sees_a_change_in_all_that_local_code_reads_but_not_in_what_it_writes(project, code, more, changed):
+    files = {"lib/words.py": "WORD = 'ok'", "kb.json": "ok", "make.sh": "echo ok > state.log", "state.log": ""}
+    for name, text in files.items():
+        project.write(name, text)
+    body = "".join(f"    {line}\n" for line in (code, "print(1, file=open(CALLS, 'a'))", "return WORD"))
+    project.write("app.py", f"CALLS = 'calls.txt'\ndef f(_):\n{body}")
+    project.run({"cases": [{}], "target": {"python": "app:f"}, "checks": [{"equals": "ok"}], **more})
     assert project.run(None, "--reuse", "latest").json["arms"]["default"]["reused"] == 1
-    project.write("lib/words.py", "WORD = 'no'\n")
+    project.write(changed, files[changed].replace("ok", "no"))
     assert project.run(None, "--reuse", "latest").code == 1
 
 

@@ -71,6 +71,13 @@ def test_every_form_of_any_secret_is_found_and_masked(secret, before, form):
     assert not masker.named_in(masked.encode())
 
 
+@pytest.mark.parametrize("how", ["os.system('echo $TOKEN')", "ThreadPoolExecutor().submit(print, token).result()"])
+def test_a_python_target_leaks_through_its_children_and_threads_too(project, how):
+    imports = "import os\nfrom concurrent.futures import ThreadPoolExecutor\ntoken = os.environ['TOKEN']\n"
+    project.write("app.py", f"{imports}def f(_):\n    {how}\n    return 'ok'\n")
+    assert project.run(suite("", target={"python": "app:f"}), env=ENV).json["security_events"]
+
+
 def test_checks_see_what_is_masked_and_part_of_a_secret_is_not_kept(project):
     checks = [{"contains": "0123", "extract": "&(.*)"}]
     project.run(suite('echo "$TOKEN"', checks=checks), env=ENV)
@@ -96,7 +103,9 @@ def test_a_token_reaches_the_service_and_not_the_record(project, serve):
     server = serve(lambda request: "fine")
     project.write(".env", "API_TOKEN='made-up-$token'\n")
     target = {"http": {"url": server.url, "headers": {"Authorization": "Bearer {{ secrets.API_TOKEN }}"}}}
-    ran = project.run(suite("", secrets=[], target=target), "--env-file", ".env", "--var", "note=made-up-$token")
+    ran = project.run(
+        suite("", secrets=[], target=target, vars={"note": ""}), "--env-file", ".env", "--var", "note=made-up-$token"
+    )
     assert (ran.code, server.requests[0].headers["authorization"]) == (0, "Bearer made-up-$token")
     assert "made-up-$token" not in everything(project, ran.out)
 

@@ -163,4 +163,5 @@ def as_list(actual: Any) -> list[Any]:
 
 def item_key(item: Any) -> str:
     """Items agree as text, so the cell `7` is the id 7."""
+    item = int(item) if isinstance(item, float) and item.is_integer() else item
     return as_text(dict(sorted(item.items())) if isinstance(item, dict) else item).strip()

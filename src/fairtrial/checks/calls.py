@@ -1,10 +1,20 @@
 """`calls`: a tool was called."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
 
-from fairtrial.checks.base import Answer, Check, Finding, Subject, Undecidable, Unreadable, expected_value
+from fairtrial.checks.base import (
+    Answer,
+    Check,
+    Finding,
+    Subject,
+    Undecidable,
+    Unreadable,
+    expected_items,
+    expected_value,
+)
 from fairtrial.errors import Unusable
 from fairtrial.targets.base import Call
 from fairtrial.text.templates import Template, structured
@@ -13,7 +23,7 @@ from fairtrial.text.values import as_text, parse_json, plural, same_json
 
 class Calls(Check, frozen=True):
     name: Template
-    """The tool."""
+    """The tool, or a list of tools that must all be called."""
     args: Template | None = None
     """Its arguments: a mapping, or JSON text."""
     match: Literal["subset", "exact"] = "subset"
@@ -28,7 +38,8 @@ class Calls(Check, frozen=True):
     reads: ClassVar[frozenset[str]] = frozenset({"tool_calls"})
 
     def expect(self, call: Call) -> dict[str, Any]:
-        expected = {"name": as_text(expected_value(self.name, call)).strip()}
+        names = [as_text(name).strip() for name in expected_items(self.name, call)]
+        expected: dict[str, Any] = {"name": names[0] if len(names) == 1 else names}
         if self.args is None:
             return expected
         args = structured(expected_value(self.args, call), "args")
@@ -36,18 +47,30 @@ class Calls(Check, frozen=True):
             raise Unusable(f"`args` must be a mapping, but it is `{as_text(args)}`")
         return expected | {"args": args}
 
-    def grade(self, actual: Any, expected: dict[str, Any], subject: Subject) -> Answer:
+    def _finding(self, expected: dict[str, Any], subject: Subject, holds: Callable[[list[int], int], bool]) -> Finding:
+        """`holds` is given the number of calls that fit for each name, and the number of all calls."""
         made = subject.evidence.tool_calls
         if made is None:
             raise Undecidable("the target reported no `tool_calls`")
-        named = [used for used in made if used.name == expected["name"]]
-        if any(used.malformed for used in named):
-            raise Unreadable(f"`{expected['name']}` was called with malformed arguments")
+        names = expected["name"] if isinstance(expected["name"], list) else [expected["name"]]
+        if broken := [used.name for used in made if used.malformed and used.name in names]:
+            raise Unreadable(f"`{broken[0]}` was called with malformed arguments")
         wanted, exact = expected.get("args"), self.match == "exact"
-        count = sum(wanted is None or _fits(used.args or {}, wanted, exact) for used in named)
-        held = (count > 0 if self.count is None else count == self.count) and not (self.only and count < len(made))
+        fitting = [used.name for used in made if wanted is None or _fits(used.args or {}, wanted, exact)]
+        counts = [fitting.count(name) for name in dict.fromkeys(names)]
         shown = [{"name": used.name, "args": used.args} for used in made]
-        return Finding(held, f"{count} of {plural(len(made), 'call')} fit", shown)
+        return Finding(holds(counts, len(made)), f"{sum(counts)} of {plural(len(made), 'call')} fit", shown)
+
+    def grade(self, actual: Any, expected: dict[str, Any], subject: Subject) -> Answer:
+        def holds(counts: list[int], total: int) -> bool:
+            enough = all(count > 0 if self.count is None else count == self.count for count in counts)
+            return enough and not (self.only and sum(counts) < total)
+
+        return self._finding(expected, subject, holds)
+
+    def grade_negated(self, actual: Any, expected: dict[str, Any], subject: Subject) -> Answer:
+        """No such call may be there, whatever `count` and `only` say."""
+        return self._finding(expected, subject, lambda counts, total: not any(counts))
 
 
 def _fits(actual: Any, wanted: Any, exact: bool) -> bool:

@@ -1,11 +1,13 @@
 """`contains`: the text holds all the given pieces; negated, none of them."""
 
+import contextlib
 from typing import Any, ClassVar
 
 from fairtrial.checks.base import Check, Subject, expected_items
 from fairtrial.targets.base import Call
+from fairtrial.text.binding import At, names_file
 from fairtrial.text.templates import Template
-from fairtrial.text.values import as_text
+from fairtrial.text.values import as_text, parse_json
 
 
 class Contains(Check, frozen=True):
@@ -15,11 +17,18 @@ class Contains(Check, frozen=True):
 
     monotone: ClassVar[bool] = True
 
+    def validate(self, at: At) -> None:
+        source = self.text.source
+        if any(
+            isinstance(piece, dict) and not names_file(piece)
+            for piece in (source if isinstance(source, list) else [source])
+        ):
+            raise at.error("this must be text, but YAML reads it as a mapping. Put it in quotes.")
+
     def expect(self, call: Call) -> str | list[str]:
-        pieces = [as_text(item) for item in expected_items(self.text, call, split=False)]
-        # A cell's outer spaces and a file's last line break are slips; those typed in the suite are meant.
-        if self.text.names or isinstance(self.text.source, dict):
-            pieces = [piece.strip() for piece in pieces]
+        # A cell's outer spaces and a block's last line break are slips; spaces typed in the suite are meant.
+        slips = None if self.text.names or isinstance(self.text.source, dict) else "\n"
+        pieces = [as_text(item).strip(slips) for item in expected_items(self.text, call, split=False)]
         return pieces[0] if len(pieces) == 1 else pieces
 
     def _found(self, actual: Any, expected: str | list[str]) -> list[bool]:
@@ -34,6 +43,10 @@ class Contains(Check, frozen=True):
         return all(self._found(actual, expected))
 
     def grade_negated(self, actual: Any, expected: Any, subject: Subject) -> bool:
+        if isinstance(expected, str) and expected.startswith('["'):
+            # A cell can hold a list only as JSON. Read as one piece, it would forbid nothing.
+            with contextlib.suppress(ValueError):
+                expected = [expected, *filter(None, map(as_text, parse_json(expected)))]
         return not any(self._found(actual, expected))
 
 

@@ -18,8 +18,8 @@ class Includes(Check, frozen=True):
     def _sorted(self, actual: Any, expected: list[Any], present: bool) -> list[str]:
         """The expected items that are present, or those that are absent."""
         items, fold = as_list(actual), str.casefold if self.ignore_case else str
-        if items and all(isinstance(item, dict) for item in items) and not isinstance(expected[0], dict):
-            raise Unreadable("it is a list of objects. `path` can pick a field of each, as in `[*].name`")
+        if any(isinstance(item, dict | list) for item in items) and not isinstance(expected[0], dict | list):
+            raise Unreadable("its items are objects or lists. `path` can pick from each, as in `[*].name` or `[]`")
         held = {fold(item_key(item)) for item in items}
         return [key for key in map(item_key, expected) if (fold(key) in held) == present]
 

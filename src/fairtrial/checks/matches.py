@@ -7,7 +7,7 @@ from typing import Any
 from fairtrial.checks.base import Check, Subject, expected_text
 from fairtrial.errors import Unusable
 from fairtrial.targets.base import Call
-from fairtrial.text.binding import At
+from fairtrial.text.binding import At, names_file
 from fairtrial.text.patterns import MATCH_SECONDS, compile_pattern
 from fairtrial.text.templates import Template
 from fairtrial.text.values import as_text
@@ -21,10 +21,11 @@ class Matches(Check, frozen=True):
     @cached_property
     def _literal(self) -> str | None:
         source = self.pattern.source
-        return source if isinstance(source, str) and source.strip() and not re.search(r"\{[{%#]", source) else None
+        is_literal = isinstance(source, str) and source.strip() and not re.search(r"\{[{%#]", source)
+        return source.removesuffix("\n") if is_literal else None
 
     def validate(self, at: At) -> None:
-        if isinstance(self.pattern.source, list):
+        if isinstance(self.pattern.source, list | dict) and not names_file(self.pattern.source):
             raise at.error('a pattern is text. Put it in quotes, as in "[0-9]+", and give each pattern its own check.')
         try:
             if self._literal:

@@ -64,6 +64,8 @@ def _rewrite(path: Path, outputs: set[str | None], folder: Path) -> Accepted:
     name, (new, *others) = os.path.relpath(path, folder), outputs
     if None in outputs or new is None:
         return Accepted(name, refused="a trial crashed, or its output was cut off or masked")
+    if "\ufffd" in new:
+        return Accepted(name, refused="the output is not UTF-8 text")
     if others or not new.strip():
         return Accepted(name, refused="the trials disagree" if others else "the output is blank")
     old = path.read_text(errors="replace") if path.exists() else ""

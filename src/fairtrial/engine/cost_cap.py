@@ -3,13 +3,15 @@
 from fairtrial.engine.schedule import Stop
 from fairtrial.records.evidence import Fault
 from fairtrial.records.trials import Trial, money_spent
-from fairtrial.records.verdicts import DECIDED, Cause
+from fairtrial.records.verdicts import Cause
 
 
 class CostCap:
     """Each case is expected to cost as much as the dearest so far. Until one has cost something, they go singly."""
 
-    def __init__(self, cap: float, trials_per_case: int) -> None:
+    def __init__(self, cap: float, trials_per_case: int, *, targets_cost: bool = True) -> None:
+        """`targets_cost` is false when only the judges cost anything."""
+        self.targets_cost = targets_cost
         self.cap = cap
         self.trials_per_case = trials_per_case
         self.spent = self.dearest = 0.0
@@ -19,9 +21,12 @@ class CostCap:
 
     def observe(self, trial: Trial) -> None:
         cost, evidence = money_spent(trial), trial.evidence
-        self.unknown |= (
-            not trial.reused and trial.verdict in DECIDED and bool(evidence.tokens) and evidence.cost is None
-        )
+        if evidence.cost is None and self.targets_cost and not trial.reused:
+            if trial.cause is Cause.TIMEOUT and self.dearest:
+                # The provider bills what we stopped waiting for.
+                cost += self.dearest / self.trials_per_case
+            elif trial.cause is Cause.TIMEOUT or evidence.output is not None:
+                self.unknown = True
         self.spent += cost
         trials, so_far = self._open.pop(trial.index, (0, 0.0))
         if trials + 1 < self.trials_per_case:

@@ -38,12 +38,13 @@ class Surroundings:
 
     async def reset(self, per: str, call: Call) -> None:
         # Never in the workspace: what the target left there must not run outside its sandbox.
-        if not self.spoiled and (fault := await _run_all(_per(self.spec.reset, per), call, "reset")):
-            self.spoiled = Fault(Cause.RESET_FAILED, fault.reason)
+        # The run's own reset is tried whatever came before, since it stops what the set-up started.
+        if (per == "run" or not self.spoiled) and (fault := await _run_all(_per(self.spec.reset, per), call, "reset")):
+            self.spoiled = self.spoiled or Fault(Cause.RESET_FAILED, fault.reason)
 
     async def reset_fully(self, call: Call) -> None:
         """Brings the environment back to how the run found it after its set-up."""
-        if _per(self.spec.reset, "run"):
+        if _per(self.spec.reset, "run") and not self.spoiled:
             await self.reset("run", call)
             if not self.spoiled and (fault := await self.set_up("run", call)):
                 self.spoiled = Fault(Cause.RESET_FAILED, fault.reason)

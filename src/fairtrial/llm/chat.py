@@ -35,6 +35,8 @@ class Reply(Struct, frozen=True):
     model: str | None
     cut_off: bool
     cache_written: int = 0
+    filtered: bool = False
+    """The provider's content filter ended it."""
 
 
 class Api(Protocol):

@@ -99,4 +99,5 @@ def reply(body: bytes) -> Reply:
     content = choice.message.content or choice.message.refusal or ""
     text = content if isinstance(content, str) else "".join(str(part.get("text", "")) for part in content)
     calls = [tool_call(c.function.name, c.function.arguments, c.id) for c in choice.message.tool_calls or ()]
-    return Reply(text, calls, tokens, completion.model, choice.finish_reason == "length")
+    end = choice.finish_reason
+    return Reply(text, calls, tokens, completion.model, end == "length", filtered=end == "content_filter")

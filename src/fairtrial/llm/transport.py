@@ -21,6 +21,11 @@ class Response(Struct, frozen=True):
     body: bytes
     seconds: float
     cut: bool = False
+    charset: str = "utf-8"
+
+    @property
+    def as_utf8(self) -> bytes:
+        return self.body.decode(self.charset, "replace").removeprefix("\ufeff").encode(errors="replace")
 
     @property
     def retry_after(self) -> float | None:
@@ -30,7 +35,7 @@ class Response(Struct, frozen=True):
         from email.utils import mktime_tz, parsedate_tz
 
         date = parsedate_tz(stated)
-        return None if date is None else max(0.0, mktime_tz(date) - time.time())
+        return None if date is None or date[0] > 9999 else max(0.0, mktime_tz(date) - time.time())
 
     def fault(self, cause: Cause, who: str) -> Fault:
         """A fault that quotes this reply. A 429 is always a rate limit."""
@@ -58,13 +63,15 @@ class Transport:
                 async with self.session.request(
                     method, address, headers=headers, data=body, allow_redirects=False
                 ) as reply:
-                    onward = _onward(reply, address) if hops_left else None
+                    # A 301 or 302 would drop the body, and the reply would then be to something else.
+                    onward = _onward(reply, address) if hops_left and (body is None or reply.status >= 303) else None
                     if onward is None:
                         data = await _read(reply, limit)
                         seconds = time.perf_counter() - started
-                        return Response(reply.status, reply.headers, data[:limit], seconds, len(data) > limit)
+                        cut = len(data) > limit
+                        return Response(reply.status, reply.headers, data[:limit], seconds, cut, _charset(reply))
                     address = onward
-                    if reply.status == 303 or (reply.status < 303 and method == "POST"):
+                    if reply.status == 303:
                         method, body = "GET", None
         except (aiohttp.ClientError, OSError) as error:
             return Fault(Cause.ENV_ERROR, f"no reply from {address.origin()}: {str(error) or type(error).__name__}")
@@ -72,6 +79,14 @@ class Transport:
 
     async def close(self) -> None:
         await self.session.close()
+
+
+def _charset(reply: Any) -> str:
+    try:
+        "".encode(reply.charset or "utf-8")
+    except LookupError:
+        return "utf-8"
+    return reply.charset or "utf-8"
 
 
 def _onward(reply: Any, address: URL) -> URL | None:

@@ -102,7 +102,25 @@ def _raised(error: BaseException) -> dict[str, Any]:
     return {"fault": fault, "stderr": "".join(traceback.format_exception(type(error), error, trace))}
 
 
-def _line(batch: int, evidence: dict[str, Any], seconds: float, printed: bytearray) -> bytes:
+class _Call:
+    """What one call printed, and how long it took."""
+
+    def __init__(self) -> None:
+        self.printed = bytearray()
+        _printed.set(self.printed)
+        self.log_start = os.lseek(2, 0, os.SEEK_END)
+        self.started = time.perf_counter()
+
+    def line(self, batch: int, evidence: dict[str, Any]) -> bytes:
+        seconds = time.perf_counter() - self.started
+        # Child processes and other threads write to the shared log. Whose text that is cannot be told, so every
+        # call that was running gets it: a leak there must not go unseen.
+        if (stray := os.lseek(2, 0, os.SEEK_END) - self.log_start) > 0:
+            self.printed += os.pread(2, min(stray, CAP + 1), self.log_start)
+        return _line(batch, evidence, seconds, self.printed)
+
+
+def _line(batch: int, evidence: dict[str, Any], seconds: float = 0, printed: bytes | bytearray = b"") -> bytes:
     if printed:
         evidence["stderr"] = printed[:CAP].decode(errors="replace") + evidence.get("stderr", "")
         evidence["cut"] = ["stderr"] if len(printed) > CAP else []
@@ -167,7 +185,7 @@ class _Server:
         try:
             self.function = function = _load(request)
         except BaseException as error:
-            self.send(_line(0, _raised(error), 0, bytearray()))
+            self.send(_line(0, _raised(error)))
             return
         if request.get("role") == "check":
             self.function = lambda evidence, variables: function(_Fields(evidence), _Fields(variables))
@@ -188,10 +206,10 @@ class _Server:
     def stream_cases(self) -> None:
         try:
             for case in self.function():
-                self.send(_line(1, {"output": case}, 0, bytearray()))
+                self.send(_line(1, {"output": case}))
             self.send(b"[1,null]\n")
         except BaseException as error:
-            self.send(_line(0, _raised(error), 0, bytearray()))
+            self.send(_line(0, _raised(error)))
 
     def listen(self) -> None:
         for line in self.requests:
@@ -222,8 +240,7 @@ class _Server:
                 if self.retired:
                     self.send(b"[%d,null]\n" % batch)
                     break
-                _printed.set(printed := bytearray())
-                started = time.perf_counter()
+                running = _Call()
                 try:
                     value = self.function(*call[0], **call[1])
                     evidence = _returned(_wait_for(value) if hasattr(value, "__await__") else value)
@@ -231,20 +248,19 @@ class _Server:
                     evidence = _raised(error)
                 if call is calls[-1]:
                     self.idle.append(None)
-                self.send(_line(batch, evidence, time.perf_counter() - started, printed))
+                self.send(running.line(batch, evidence))
 
     async def run_async(self, batch: int, calls: list[Any]) -> None:
         for args, kwargs in calls:
             if self.retired:
                 self.send(b"[%d,null]\n" % batch)
                 return
-            _printed.set(printed := bytearray())
-            started = time.perf_counter()
+            running = _Call()
             try:
                 evidence = _returned(await self.function(*args, **kwargs))
             except BaseException as error:
                 evidence = _raised(error)
-            self.send(_line(batch, evidence, time.perf_counter() - started, printed))
+            self.send(running.line(batch, evidence))
 
 
 _loops = threading.local()

@@ -19,8 +19,9 @@ from fairtrial.suite.sources import Draft, read_drafts
 from fairtrial.targets.recorded import Recorded
 from fairtrial.text.rejections import describe_rejected
 from fairtrial.text.templates import names_in
-from fairtrial.text.values import as_text, digest, is_blank, to_json
+from fairtrial.text.values import as_text, digest, to_json
 
+_SAYS_NO = {"", "0", "00", "n", "no", "false", "na", "nan", "nil", "none", "null", "non", "nein", "否", "无"}
 _decode = msgspec.json.Decoder(Case).decode
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
@@ -38,6 +39,7 @@ class CaseSet:
         self._content = hashlib.sha256()
         self._recorded = _recorded_columns(suite)
         self._read = self._rows = 0
+        self._tags_met: set[str] = set()
         self._order = self._narrowed(self._load())
         self.checks = self.inspector.check_uses(Counter(self._labels[position] for position in self._order))
         left_out = self._read - len(self) - len(self.rejected)
@@ -107,6 +109,8 @@ class CaseSet:
             except Unusable as error:
                 if self._chosen(case_id, tags):
                     self.rejected.append(Rejected(case_id, draft.place, str(error).rstrip("."), tags))
+        unmet = (wanted for wanted in selection.tags if wanted not in self._tags_met)
+        problems.found += [f"--tag: no case has the tag `{wanted}`." for wanted in unmet]
         for pattern in selection.cases:
             if not any(_matches(name, pattern) for name in positions):
                 problems.found.append(
@@ -126,11 +130,11 @@ class CaseSet:
     def _chosen(self, case_id: str, tags: dict[str, str] | None) -> bool:
         """Tags of one name are alternatives; those of different names must all hold. Unknown tags may hold."""
         selection = self.suite.selection
+        met = [wanted for wanted in selection.tags if tags is None or has_tag(tags, wanted)]
+        self._tags_met.update(met)
         if selection.cases and not any(_matches(case_id, pattern) for pattern in selection.cases):
             return False
-        names = {wanted.partition("=")[0] for wanted in selection.tags}
-        held = {wanted.partition("=")[0] for wanted in selection.tags if tags is None or has_tag(tags, wanted)}
-        return held == names
+        return {wanted.partition("=")[0] for wanted in met} == {wanted.partition("=")[0] for wanted in selection.tags}
 
     def _keep(self, draft: Draft, case_id: str, tags: dict[str, str], scope: dict[str, object]) -> tuple[str, ...]:
         if draft.inline and draft.inline.rejected:
@@ -206,19 +210,15 @@ def _tags(draft: Draft, scope: dict[str, object]) -> dict[str, str]:
 
 def _known_failure(draft: Draft, scope: dict[str, object]) -> str | None:
     if draft.inline and draft.inline.known_failure:
-        return draft.inline.known_failure
+        return _as_reason(draft.inline.known_failure)
     template = draft.source.known_failure
     for row in draft.rows or (draft.vars,):
-        reason = template.render({**scope, **row}) if template else None if draft.inline else row.get("known_failure")
-        # A column of yes and no must not excuse the rows that say no.
-        if not is_blank(reason) and as_text(reason).strip().lower() not in (
-            "no",
-            "n",
-            "false",
-            "0",
-            "-",
-            "n/a",
-            "none",
-        ):
-            return as_text(reason).strip()
+        cell = template.render({**scope, **row}) if template else None if draft.inline else row.get("known_failure")
+        if cell and (reason := _as_reason(as_text(cell))):
+            return reason
     return None
+
+
+def _as_reason(text: str) -> str | None:
+    """A column of yes and no must not excuse the rows that say no."""
+    return None if "".join(filter(str.isalnum, text.casefold())) in _SAYS_NO else text.strip()

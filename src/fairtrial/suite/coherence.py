@@ -7,6 +7,7 @@ from fairtrial.records.gate import Gate
 from fairtrial.records.trials import has_tag
 from fairtrial.suite.cases import CaseSet
 from fairtrial.targets.recorded import Recorded
+from fairtrial.text.values import as_text
 
 MEASURES = ("seconds", "tokens", "cost", "tool_calls")
 
@@ -15,11 +16,24 @@ def require_coherence(cases: CaseSet, *, has_baseline: bool = False) -> None:
     """Raises BadInput with every such fault. `has_baseline` says that an earlier run is the baseline."""
     suite = cases.suite
     problems = [*_idle_checks(cases), *_out_of_reach(cases), *_same_arms(cases), *_no_clusters(cases)]
-    if isinstance(gate := suite.spec.gate, Gate):
+    problems += _unread_variables(cases)
+    # What the command line narrowed away leaves its conditions undecided, so that one case can be tried alone.
+    if isinstance(gate := suite.spec.gate, Gate) and not (suite.selection.narrows_cases or suite.selection.arms):
         at = suite.at.within(suite.written, "gate")
         problems += [f"{at}: {problem}" for problem in _gate(gate, cases, has_baseline)]
     if problems:
         raise BadInput(*problems)
+
+
+def _unread_variables(cases: CaseSet) -> Iterator[str]:
+    """A mistyped `--var url=...` would test the wrong server."""
+    suite = cases.suite
+    known = suite.variables | {"input", *suite.spec.vars}
+    for name in (suite.selection.vars or {}).keys() - known:
+        may_read_any = any(rule.operator.endswith("python") for rule in cases.inspector.rules.values())
+        texts = [as_text(suite.written["cases"]), *(case.own for case in cases if case.own)]
+        if not may_read_any and "vars" not in known and not any(name in text for text in texts):
+            yield f"--var: nothing in the suite reads `{name}`. {suggest(name, sorted(known))}"
 
 
 def _idle_checks(cases: CaseSet) -> Iterator[str]:

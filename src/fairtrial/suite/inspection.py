@@ -10,11 +10,12 @@ from fairtrial.errors import Unusable
 from fairtrial.records.evidence import Evidence
 from fairtrial.records.runs import CheckUse
 from fairtrial.records.trials import Case
-from fairtrial.sandbox.code import named_setting
+from fairtrial.sandbox.code import named_setting, python_files
 from fairtrial.suite.jobs import Job, JobMaker, expectations
 from fairtrial.suite.load import Suite
 from fairtrial.suite.turns import turn_call
 from fairtrial.targets.base import Call, Target
+from fairtrial.targets.recorded import Recorded
 from fairtrial.text.templates import names_in
 from fairtrial.text.values import digest
 
@@ -28,6 +29,8 @@ class Inspector:
         self.site = suite.site()
         self.makers = [JobMaker(suite, arm, self.site, dry=True) for arm in suite.arms]
         self.depends = [self.site.fingerprint(path) for path in suite.depends] or None
+        self.asked = {maker.arm.name: _asked(maker) for maker in self.makers}
+        """For each arm, the case's variables that reach its target other than through `input`."""
         self.rules: dict[str, Rule] = {}
         """One rule for each label."""
         self.alike = {(a, b) for b in range(len(suite.arms)) for a in range(b)}
@@ -40,6 +43,7 @@ class Inspector:
         keys, labels = [], []
         for maker in self.makers:
             job = maker.make(case)
+            task: Any
             if job.turns:
                 rules, task, resolved = self._conversation(job)
             else:
@@ -50,6 +54,10 @@ class Inspector:
                 target.vet(case, [rule.demand(value, job.call) for rule, value in job.expectations if rule.gating])
             if job.arm.spec.requires:
                 expectations(job.arm.spec.requires, job.call)
+            if asked := [case.vars[name] for name in self.asked[job.arm.name] if name in case.vars]:
+                task = task, asked
+            if case.own and (env := self.suite.settings_of(case).env):
+                task = task, env
             keys.append(self._key(job.call, task, resolved))
             for rule in rules:
                 if rule.label not in labels:
@@ -68,20 +76,23 @@ class Inspector:
     def _key(self, call: Call, task: Any, resolved: Any) -> str:
         if call.files:
             task = task, [(name, self._content(source)) for name, source in call.files.items()]
-        env = call.env and [(name, self._named(value)) for name, value in sorted(call.env.items())]
+        env = call.env and [(name, self._named(name, value)) for name, value in sorted(call.env.items())]
+        if setup := self.suite.spec.setup:
+            resolved = resolved, [hook.command.resolve(call) for hook in setup]
         return f"{digest(task)}.{digest((resolved, env, call.budget, call.asks and sorted(call.asks), self.depends))}"
 
     def _content(self, source: Any) -> Any:
         return [self.site.fingerprint(source)] if isinstance(source, Path) else source
 
-    def _named(self, value: str) -> Any:
-        """A value of `env`, wherever the suite's folder is, with the hash of the prompt file that it may name."""
-        path = (
-            self.site.shared((named_setting, value), lambda: named_setting(value, self.suite.folder))
-            if "." in value
-            else None
-        )
-        return value.replace(str(self.suite.folder), "."), path and self.site.fingerprint(path)
+    def _named(self, name: str, value: str) -> Any:
+        """A value of `env`, wherever the suite's folder is, with the hashes of the prompt or the code that it names."""
+        folder = self.suite.folder
+        if name == "PYTHONPATH":
+            roots = [folder / entry for entry in value.split(":") if entry]
+            paths = self.site.shared((name, value), lambda: [path for root in roots for path in python_files(root)])
+        else:
+            paths = list(filter(None, [named_setting(value, folder)])) if "." in value or "/" in value else []
+        return value.replace(str(folder), "."), [self.site.fingerprint(path) for path in paths]
 
     def _conversation(self, job: Job) -> tuple[list[Rule], list[Any], list[Any]]:
         rules, task, resolved = [rule for rule, _ in job.expectations], [], []
@@ -111,6 +122,10 @@ class Inspector:
             cases.update(dict.fromkeys(applied, count))
         rules = self.rules | {rule.label: rule for rule in self.suite.rules}
         return tuple(CheckUse(name, n, rules[name].gating, rules[name].check.llm_assisted) for name, n in cases.items())
+
+
+def _asked(maker: JobMaker) -> list[str]:
+    return [] if isinstance(maker.arm.target, Recorded) else sorted(names_in([maker.arm.target, maker.env]))
 
 
 def _require_a_verdict(case: Case, rules: list[Rule]) -> None:

@@ -93,7 +93,10 @@ class JobMaker:
         if files.entries:
             call.files = files.layout(scope)
         if turns or case.rows:
-            plans = self._turn_plans(case, turns, shown)
+            *earlier, last = self._turn_plans(case, turns, shown)
+            # What must not be said must not be said in any turn.
+            never = tuple(rule for rule in own_rules if rule.is_negative and rule.reads <= {"output", "body"})
+            plans = [*(replace(plan, rules=plan.rules + never) for plan in earlier), last]
             return Job(case, self.arm, call, expectations(own_rules, call), plans)
         call.input = shown.fill(scope, None) if shown else scope.get("input")
         return Job(case, self.arm, call, expectations(suite.rules + own_rules if own_rules else suite.rules, call))

@@ -18,7 +18,7 @@ def turn_call(job: Job, earlier: list[tuple[Call, Evidence]]) -> Call:
     history: list[dict[str, Any]] = []
     for call, reply in earlier:
         history += _as_messages(call.input)
-        history.append({"role": "assistant", "content": as_text(reply.output)})
+        history.append({"role": "assistant", "content": _as_said(reply)})
     last = earlier[-1][1] if earlier else Evidence("")
     previous = Previous(as_text(last.output))
     previous.parts = {"output": last.output, "body": last.body or {}, "status": last.status}
@@ -27,7 +27,15 @@ def turn_call(job: Job, earlier: list[tuple[Call, Evidence]]) -> Call:
     shown = plan.input.render(scope) if plan.input else scope.get("input")
     if plan.input and is_blank(shown) and not plan.input.names & {"history", "previous"}:
         raise Unusable(f"the input of turn {turn['number']} is blank")
-    return replace(job.call, input=shown, vars=scope, history=history)
+    # The case's own checks see only the last status, so they excuse no earlier one.
+    asks = job.call.asks if turn["last"] else frozenset()
+    return replace(job.call, input=shown, vars=scope, history=history, asks=asks)
+
+
+def _as_said(reply: Evidence) -> str:
+    """A turn that only called tools is told as that, since an API may refuse an empty message."""
+    calls = (f"(called {used.name} with {as_text(used.args)})" for used in reply.tool_calls or ())
+    return as_text(reply.output) or "\n".join(calls)
 
 
 def _as_messages(shown: Any) -> list[dict[str, Any]]:

@@ -66,7 +66,7 @@ class Http(Target, frozen=True):
         response = await call.site.shared(Transport, Transport).send(*self._request(call))
         if isinstance(response, Fault):
             return Evidence(fault=response)
-        text = capped_text(response.body, cut=response.cut)
+        text = capped_text(response.as_utf8, cut=response.cut)
         fault, output, body = self._fault(response, call), text, None
         if (self.output or self.stream) and not fault:
             body = text
@@ -94,10 +94,11 @@ class Http(Target, frozen=True):
     def _joined(self, text: str) -> str:
         pieces = []
         for name, data in _events(text):
-            if name == "error":
+            piece = parse_json(data) if self.output and data not in ("", "[DONE]") else data
+            if name == "error" or (isinstance(piece, dict) and (piece.get("error") or piece.get("type") == "error")):
                 raise ValueError(f"the stream reported an error: {data}")
-            if data != "[DONE]":
-                pieces.append(as_text(self._picked(parse_json(data))) if self.output and data else data)
+            if data not in ("", "[DONE]"):
+                pieces.append(as_text(self._picked(piece)))
         return "".join(pieces)
 
 

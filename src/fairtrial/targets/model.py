@@ -105,6 +105,8 @@ def _stated_limit(params: dict[str, Any] | None) -> Any:
 
 
 def _fault(reply: Reply, prompt: Prompt, call: Call) -> Fault | None:
+    if reply.filtered:
+        return Fault(Cause.CUT_OFF, "the reply was cut off by the provider's content filter")
     if reply.cut_off:
         budget, limit = call.budget.tokens if call.budget else None, _stated_limit(prompt.params)
         if budget and not (isinstance(limit, int) and limit < budget):

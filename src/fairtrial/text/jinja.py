@@ -54,6 +54,13 @@ def _compare(left: Any, name: str, right: Any) -> Any:
     return _COMPARISONS[name](left, _defined(right))
 
 
+def _truth(value: Any) -> Any:
+    """Under `not`, a cell that says FALSE would count as true, and switch a check off in silence."""
+    if isinstance(value, str) and value.strip().lower() in ("false", "no", "n", "0"):
+        raise TypeError(f"`{value}` is text, so it counts as true. Compare it, as in `skip | lower != 'true'`")
+    return value.strip() if isinstance(value, str) else value
+
+
 def _defined(value: Any) -> Any:
     """The value as plain data. An undefined name raises wherever it hides."""
     if isinstance(value, str | int | float | None):
@@ -138,6 +145,11 @@ class _Guards(NodeTransformer):
             left, result = operand.expr, test if result is None else nodes.And(result, test, lineno=node.lineno)
         return result
 
+    def visit_Not(self, node: nodes.Not) -> Any:
+        self.generic_visit(node)
+        node.node = self.through("_truth", node.node)
+        return node
+
     def visit_Concat(self, node: nodes.Concat) -> Any:
         return self.through("_sized", self.generic_visit(node))
 
@@ -157,6 +169,7 @@ def _environment() -> _Environment:
     environment = _Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True, optimized=False)
     environment.filters.update(
         _compare=_compare,
+        _truth=_truth,
         _counted=_counted,
         _sized=_sized,
         # Asking for the context stops Jinja from folding a constant `{{ }}` at compile time.

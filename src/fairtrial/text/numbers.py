@@ -5,14 +5,20 @@ import re
 from decimal import Decimal
 from typing import Any
 
-_CANDIDATE = re.compile(
-    r"(?P<sign>(?<![\w)])[-−–](?:[$€£¥]\s?)?|^\s*[-−–]\s(?=\S+\s*$))?"
-    r"(?P<digits>\d(?:[\d.,]*\d)?|(?<![\w.])\.\d+)(?P<exponent>[eE][-+]?\d{1,4}(?!\d))?"
-)
+_DIGITS = re.compile(r"(?P<digits>\d(?:[\d.,]*\d)?|(?<![A-Za-z0-9.])\.\d+)(?P<exponent>[eE][-+]?\d{1,4}(?!\d))?")
 _PLAIN = re.compile(r"(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+),\d+")
-_FULL_WIDTH = str.maketrans("０１２３４５６７８９．－", "0123456789.-")
-_SCALED = re.compile(r"[kKMB]\b|\s?(?:thousand|million|billion|trillion)\b|\s?[万亿千百¼½¾²³]")
+_PLAIN_FORMS = str.maketrans("０１２３４５６７８９．－−‐‑‒–", "0123456789.------")
+_DRESSING = r"[\\*_({$¢-¥\u20a0-\u20cf]"
+"""Markup and currency signs, which may stand between a number and its sign."""
+_NEGATIVE = re.compile(
+    rf"(?i)(?:(?<![a-z)-])-|(?:\A|[=:(]) ?- |\bminus |\bnegative |[负負]){_DRESSING}*(?:(?<={_DRESSING}) )?\Z"
+)
+_UNCLEAR = re.compile(rf"(?i)(?:[-—±√] ?|sqrt){_DRESSING}*\Z|[a-z]\Z")
+"""A dash that may or may not be a sign, a root, or the letters of a word."""
+_SCALED = re.compile(
+    r"[kKMB]\b|[*_}]* ?(?:(?i:hundred|thousand|million|billion|trillion|dozen)s?\b|\\pi|\\sqrt|[π√万亿千百¼½¾²³])"
+)
 
 
 def read_number(value: Any, *, decimal_comma: bool = False) -> Decimal:
@@ -27,20 +33,21 @@ def read_number(value: Any, *, decimal_comma: bool = False) -> Decimal:
         return Decimal(repr(value))
     if not isinstance(value, str):
         raise ValueError("it is not a number")
-    value = value if value.isascii() else value.translate(_FULL_WIDTH)
-    found = _CANDIDATE.search(value)
-    if found is None:
+    text = (value if value.isascii() else value.translate(_PLAIN_FORMS)).strip()
+    if (found := _DIGITS.search(text)) is None:
         raise ValueError("it holds no number")
-    if _CANDIDATE.search(value, found.end()):
+    if _DIGITS.search(text, found.end()):
         raise ValueError("it holds more than one number; `extract` can pick one")
-    before = value[found.start() - 1 : found.start()]
-    if _SCALED.match(value, found.end()) or (before.isascii() and before.isalpha()):
-        raise ValueError("its number is part of a word, or is scaled by one")
-    digits = found["digits"]
+    before = text[max(0, found.start() - 20) : found.start()]
+    negative = before and _NEGATIVE.search(before)
+    if _SCALED.match(text, found.end()) or (before and not negative and _UNCLEAR.search(before)):
+        raise ValueError("its number is part of a word or a formula, or its sign is unclear")
+    return Decimal(("-" if negative else "") + _ungrouped(found["digits"], decimal_comma) + (found["exponent"] or ""))
+
+
+def _ungrouped(digits: str, decimal_comma: bool) -> str:
     if _PLAIN.fullmatch(digits):
-        digits = digits.replace(",", "")
-    elif decimal_comma and _DECIMAL_COMMA.fullmatch(digits):
-        digits = digits.replace(".", "").replace(",", ".")
-    else:
-        raise ValueError("its digits are not grouped as one number")
-    return Decimal(("-" if found["sign"] else "") + digits + (found["exponent"] or ""))
+        return digits.replace(",", "")
+    if decimal_comma and _DECIMAL_COMMA.fullmatch(digits):
+        return digits.replace(".", "").replace(",", ".")
+    raise ValueError("its digits are not grouped as one number")

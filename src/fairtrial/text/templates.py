@@ -71,7 +71,8 @@ class FileTemplate(Template):
         self.at = at
         self.name = parse_template(written)
         self.root = os.path.normpath(at.folder / os.path.dirname(_MARKUP.split(written)[0]))
-        self.may_be_missing = at.accepting and at.key in ("equals", "value")
+        self.is_gold = at.key in ("equals", "value")
+        self.may_be_missing = at.accepting and self.is_gold
         if self.name.names or self.may_be_missing:
             super().__init__(plain(source), self._read, self.name.names)
         else:
@@ -79,7 +80,8 @@ class FileTemplate(Template):
             super().__init__(plain(source), content.fill, content.names)
 
     def _content(self, text: str, path: Path) -> Template:
-        text = text.replace("\r\n", "\n")
+        # `equals` has its own say on line ends.
+        text = text if self.is_gold else text.replace("\r\n", "\n")
         try:
             return parse_template(text) if self.form == "template" else Template.constant(text)
         except Unusable as error:

@@ -22,3 +22,4 @@ cases:
       - {role: user, content: Say hello.}
     checks:
       - not_calls: get_weather
+      - matches: '(?i)\b(hello|hi)\b'
