@@ -34,6 +34,13 @@ def _is_run(folder: Path) -> bool:
     return os.path.exists(f"{folder}/manifest.json") or os.path.exists(f"{folder}/trials.jsonl")
 
 
+def require_outside_runs(path: Path) -> None:
+    """A finished run never changes, so nothing that a command writes may go into one."""
+    for folder in path.resolve().parents:
+        if os.path.exists(f"{folder}/manifest.json") and os.path.exists(f"{folder}/trials.jsonl"):
+            raise BadInput(f"{path}: this is inside the run {folder.name}, which never changes. Choose another place.")
+
+
 def find_run(name: str, runs: Path | None = None) -> Path:
     if name and _is_run(Path(name)):
         return Path(os.path.abspath(name))

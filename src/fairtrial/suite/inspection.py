@@ -134,7 +134,7 @@ def _require_a_verdict(case: Case, rules: list[Rule]) -> None:
             break
     else:
         raise Unusable("no gating check applies to it, so it would pass without being judged. Add one under `checks`")
-    if case.tags and case.tags.get("dimension", "").lower() == "security":  # noqa: SIM102
+    if case.tags and ("dimension", "security") in ((k.lower(), v.lower()) for k, v in case.tags.items()):  # noqa: SIM102
         if not any(rule.gating and rule.is_negative and not rule.check.llm_assisted for rule in rules):
             raise Unusable(
                 "a security case must say what must not happen. "
