@@ -215,3 +215,16 @@ def test_what_cannot_run_on_a_cluster_is_refused(cluster, project):
         ran = project.run(suite, *options)
         assert ran.code == 2 and message in ran.err, ran.err
     assert not lines(project)
+
+
+def test_a_dockerfile_is_packed_with_its_context(project):
+    from fairtrial.engine.cluster.shipment import Packer
+    from fairtrial.suite.cases import CaseSet
+    from fairtrial.suite.load import load_suite
+
+    for name in ("image/Dockerfile", "image/tool", "unrelated.txt"):
+        project.write(name, "COPY . /app")
+    suite = {"cases": [{"checks": {"equals": "a"}}], "target": {"command": "true"}}
+    cases = CaseSet(load_suite(project.write("suite.yaml", suite | {"sandbox": {"dockerfile": "image/Dockerfile"}})))
+    packed = {os.path.basename(entry.path).decode() for entry in Packer(cases).shipment.entries}
+    assert packed == {"suite.yaml", "image", "Dockerfile", "tool"}

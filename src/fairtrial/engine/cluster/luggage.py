@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,11 +29,26 @@ def named_beside(inputs: list[Path], suite: Suite) -> Iterator[Path]:
     settings = to_json([suite.written.get(key) for key in _RUNS_THINGS]).decode()
     texts = [(path.parent, path.read_text(errors="replace")) for path in scripts]
     for folder, text in [*texts, (suite.folder, settings)]:
-        for name, parent in itertools.product(set(_NAME_IN_CODE.findall(text)), {folder, suite.folder}):
-            path = parent / name
-            installed = name == "node_modules" or os.path.exists(path / "pyvenv.cfg")
-            if os.path.exists(path) and not installed and not name.endswith(_PRIVATE_SUFFIXES):
-                yield path
+        names = set(_NAME_IN_CODE.findall(text))
+        yield from _present(parent / name for name in names for parent in {folder, suite.folder})
+
+
+def build_contexts(inputs: list[Path], suite: Suite) -> Iterator[Path]:
+    """A Dockerfile's folder; or, if the suite is inside that too, only what the Dockerfile names."""
+    for recipe in inputs:
+        if not re.search("(?i)(docker|container)file", recipe.name) or not recipe.is_file():
+            continue
+        if not suite.folder.is_relative_to(recipe.parent):
+            yield recipe.parent
+        names = re.findall(r"(?<=[\s\"/])\w[\w.-]*", recipe.read_text(errors="replace"))
+        yield from _present(recipe.parent / name for name in names)
+
+
+def _present(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        installed = path.name == "node_modules" or os.path.exists(path / "pyvenv.cfg")
+        if os.path.exists(path) and not installed and not path.name.endswith(_PRIVATE_SUFFIXES):
+            yield path
 
 
 def repositories(cases: CaseSet) -> set[Path]:

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fairtrial.engine.cluster.luggage import history_of, named_beside, repositories
+from fairtrial.engine.cluster.luggage import build_contexts, history_of, named_beside, repositories
 from fairtrial.errors import BadInput
 from fairtrial.records.runs import Selection
 from fairtrial.records.trials import Case
@@ -54,7 +54,8 @@ class Packer:
         self.places: dict[str, tuple[Path, int]] = {}
         """For each piece, its file and where it starts."""
         inputs, checkouts = sorted(site.inputs), repositories(cases)
-        named = {*inputs, *named_beside(inputs, suite), *(part for folder in checkouts for part in history_of(folder))}
+        named = {*inputs, *named_beside(inputs, suite), *build_contexts(inputs, suite)}
+        named |= {part for folder in checkouts for part in history_of(folder)}
         entries = [Entry(bytes(folder)) for folder in checkouts]
         entries += [entry for path in sorted(named) for entry in self._entries(path)]
         self.shipment = Shipment(
