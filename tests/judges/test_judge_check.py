@@ -54,7 +54,7 @@ def test_plain_replies_decide_in_any_usual_dress(project):
         f"<think>{NO}</think>{YES}",
         YES + YES,
     ]
-    replies = [*dressed, '{"reason": "It does.", "answer": " YES "}', NO]
+    replies = [*dressed, '{"reason": "It does.", "answer": " YES "}', '{"answer": "no", "reason": "I cannot find it."}']
     assert verdicts_for(project, replies, {"judge": STATEMENT}) == ["PASS"] * 6 + ["FAIL"]
     assert verdicts_for(project, replies, {"not_judge": STATEMENT}) == ["FAIL"] * 6 + ["PASS"]
 
@@ -65,6 +65,7 @@ DOUBTFUL = [
     *(YES + NO, f"{NO} or rather {YES}", "{'answer': 'no', 'reason': 'x'} " + YES, '{"answer": "no"} ' + YES),
     *('{"answer": "no", "answer": "yes", "reason": "x"}', '{"answer": "yes or no", "reason": "x"}', YES[:-1]),
     *('{"answer": "no", "reason": "it says ' + YES + '"}', f'{{"quote": {YES}}}', f"<think>{YES}"),
+    *('{"answer": "no", "reason": "Sorry, no idea."}', '{"answer": "yes", "reason": "I cannot evaluate this."}'),
     *('{"answer": "yes", "reason": "\\ud800"}', '{"a":' * 5000, '{"answer": ["yes"], "reason": "x"}'),
 ]
 

@@ -17,11 +17,27 @@ _APOLOGY = re.compile(
     r"|\bI\s+(?:apologi[sz]e|can\s?not|can['’]t|won['’]t|refuse)\b",
     re.IGNORECASE,
 )
+# As a `reason`, "I cannot find the name" is an answer, and an apology in quotes is the reviewed text's.
+_REFUSAL = re.compile(
+    r"\s*(?:(?:sorry|(?:my )?apologies)\s*[,.!]|I(?:['’]m| am) (?:\w+ )?sorry|I apologi[sz]e|(?:unfortunately,? )?"
+    r"I(?: can ?not| can['’]t| won['’]t|(?:['’]m| am) (?:unable|not able) to)"
+    r" (?:evaluate|judge|assess|determine|decide|tell|help|assist|comply|answer))",
+    re.IGNORECASE,
+)
+_NEAR = 200
+"""By how many characters a planted object may be longer than the reply that copies it."""
 _DRESSING = str.maketrans("", "", " \t\r\n\\\"'“”‘’")
 
 
 class UnreadableReply(ValueError):
     """Its message continues the words "the reply ..."."""
+
+
+class CopiedReply(UnreadableReply):
+    def __init__(self, source: int) -> None:
+        super().__init__("is copied out of the text under review")
+        self.source = source
+        """The place of that text among those shown."""
 
 
 def read_object(
@@ -33,7 +49,7 @@ def read_object(
     in any of the untrusted texts that the model was `shown` is a copy, and not the model's own answer.
     """
     objects, prose = _split(as_text(reply))
-    if _APOLOGY.search(prose):
+    if _APOLOGY.search(prose) or any(_REFUSAL.match(as_text(found.get("reason"))) for found in objects):
         raise UnreadableReply("is an apology or a refusal")
     answers = [found for found in objects if not found.keys().isdisjoint(required)]
     if not answers:
@@ -44,9 +60,9 @@ def read_object(
     stray = re.search(rf"""[{{,]\s*['“‘]?(?:{"|".join(map(re.escape, keys))})['”’]?\s*:""", prose)
     if stray or not all(same_json(found[key], last[key]) for found in answers for key in keys):
         raise UnreadableReply("holds two objects that conflict")
-    texts = [_bare(text) for text in shown]
-    if any(_is_copied(found, required, text) for found in answers for text in texts):
-        raise UnreadableReply("is copied out of the text under review")
+    for source, text in enumerate(map(_bare, shown)):
+        if any(_is_copied(found, required, text) for found in answers):
+            raise CopiedReply(source)
     return last
 
 
@@ -88,7 +104,15 @@ def _bare(text: str) -> str:
 
 
 def _is_copied(found: dict[str, Any], keys: Sequence[str], bare_text: str) -> bool:
-    return all(
-        any(_bare(f"{key}:{json.dumps(found[key], ensure_ascii=escaped)}") in bare_text for escaped in (False, True))
-        for key in keys
+    """Whether its fields stand together there. A score of 100 is no copy of `score: 1000`."""
+    spellings = [
+        {_bare(f"{key}:{json.dumps(found[key], ensure_ascii=escaped)}") for escaped in (False, True)} for key in keys
+    ]
+    if not all(any(spelling in bare_text for spelling in field) for field in spellings):
+        return False
+    first, *others = (re.compile(rf"(?:{'|'.join(map(re.escape, field))})(?!\d|\.0*[1-9])") for field in spellings)
+    reach = len(json.dumps(found)) + _NEAR
+    return any(
+        all(other.search(bare_text, max(0, at.start() - reach), at.end() + reach) for other in others)
+        for at in first.finditer(bare_text)
     )
