@@ -40,7 +40,12 @@ def test_one_card_of_each_kind(project):
         for words in ("Opening words", "Closing words"):
             (sheet := Figure()).text(0.2, 0.5, words)
             pdf.savefig(sheet)
-    steps = [{"click": "button"}, {"fill": "#name", "text": "Ada"}, {"type": ["#name", "!"]}, {"press": "Tab"}]
+    steps = [
+        {"action": "click", "selector": "button"},
+        {"fill": "#name", "text": "Ada"},
+        {"type": ["#name", "!"]},
+        {"press": "Tab"},
+    ]
     cards = [
         {"kind": "interaction", "path": "index.html", "steps": steps},
         "index.html",

@@ -83,7 +83,7 @@ def _review(gate: Gate, given: _Given) -> int:
 
         save(page := round_page(answer), given.html)
         gate.history().note_report(page.encode())
-    return _finish(given, answer.sealed.round.outcome, report.round_json(answer), report.round_text(answer))
+    return _finish(given, answer.outcome, report.round_json(answer), report.round_text(answer))
 
 
 def _status(gate: Gate, given: _Given) -> int:

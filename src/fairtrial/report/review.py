@@ -19,14 +19,30 @@ from fairtrial.text.values import clip, plural
 if TYPE_CHECKING:
     from fairtrial.review.calibration.measuring import PanelCalibration
 
-NEXT_STEPS = {
-    "stop": "Nothing more is needed.",
-    "fix_and_review": "Fix the work, then review it again.",
-    "retry": "Review it again. The replies that could be read will stand.",
+_NEXT_ACTIONS = {Outcome.GREEN: "stop", Outcome.RED: "fix_and_review", Outcome.UNDECIDED: "retry"}
+_NEXT_STEPS = {
+    Outcome.GREEN: "Nothing more is needed.",
+    Outcome.RED: "Fix the work, then review it again.",
+    Outcome.UNDECIDED: "Review it again. The replies that could be read will stand.",
 }
 
 
-def headline(round: Round) -> str:
+def next_step(answer: Answer) -> str:
+    if answer.overtaken:
+        return "Let the work rest, or `exclude` what is no part of it, and review it again."
+    return _NEXT_STEPS[answer.outcome]
+
+
+def reasons(answer: Answer) -> list[str]:
+    if answer.overtaken:
+        return [f"What passed is the work as it was before {_some(answer.changed)} changed."]
+    return answer.sealed.round.reasons
+
+
+def headline(answer: Answer) -> str:
+    round = answer.sealed.round
+    if answer.overtaken:
+        return f"Round {round.number} is undecided: the work changed while it was reviewed."
     if round.ruling is None:
         return f"Round {round.number} is undecided: a reviewer gave no usable reply."
     score = f"score {round.ruling.score:g}, of {round.rubric.required_score:g} required"
@@ -36,7 +52,7 @@ def headline(round: Round) -> str:
 def notices(answer: Answer) -> list[str]:
     round = answer.sealed.round
     said = ["The work and the settings are unchanged, so this is the round already decided."] * answer.reused
-    if answer.changed:
+    if answer.changed and not answer.overtaken:
         said.append(f"This round is of the work as it was before {_some(answer.changed)} changed. Review it again.")
     if round.disagreement:
         said.append(f"The judges disagree: {'; '.join(round.disagreement)}.")
@@ -108,7 +124,7 @@ def round_text(answer: Answer) -> str:
         takers[deduction.points, deduction.reason].append(deduction.by)
     taken = [f"{points:g} ({', '.join(sorted(by))}): {reason}" for (points, reason), by in takers.items()]
     return sections(
-        [banner(round.outcome, headline(round)), *(line(f"  {clip(reason, 400)}") for reason in round.reasons)],
+        [banner(answer.outcome, headline(answer)), *(line(f"  {clip(reason, 400)}") for reason in reasons(answer))],
         _finding_lines("Findings", ruling.findings if ruling else []),
         _finding_lines("Findings that too few judges support", ruling.other_findings if ruling else []),
         _listed("Points taken off", taken),
@@ -117,7 +133,7 @@ def round_text(answer: Answer) -> str:
         table(reviewer_table(round)),
         (line(notice, fg="yellow") for notice in notices(answer)),
         [
-            line(f"Next: {round.next_action}. {NEXT_STEPS[round.next_action]}"),
+            line(f"Next: {_NEXT_ACTIONS[answer.outcome]}. {next_step(answer)}"),
             line(f"Run {os.path.relpath(run.folder)}", dim=True),
             line(f"Seal {run.digest}", dim=True),
         ],
@@ -130,13 +146,13 @@ def round_json(answer: Answer) -> dict[str, Any]:
     ruled = {name: getattr(round.ruling, name, []) for name in lists}
     attacker, *judges = ({k: v for k, v in asdict(said).items() if k != "reply"} for said in round.testimonies)
     return {
-        "passed": round.passed,
+        "passed": answer.outcome is Outcome.GREEN,
         "score": round.ruling and round.ruling.score,
-        "next_action": round.next_action,
-        "reasons": round.reasons,
+        "next_action": _NEXT_ACTIONS[answer.outcome],
+        "reasons": reasons(answer),
         **ruled,
         "clean_pass": bool(round.ruling and round.ruling.clean_pass),
-        "outcome": round.outcome,
+        "outcome": answer.outcome,
         "round": round.number,
         "reused": answer.reused,
         "changed_meanwhile": answer.changed,

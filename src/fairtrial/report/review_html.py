@@ -27,10 +27,10 @@ def round_page(answer: Answer) -> str:
     return html.page(
         title,
         html.headline(
-            round.outcome,
-            words.headline(round),
-            html.bullets(round.reasons),
-            html.text(words.NEXT_STEPS[round.next_action]),
+            answer.outcome,
+            words.headline(answer),
+            html.bullets(words.reasons(answer)),
+            html.text(words.next_step(answer)),
             about=title,
             facts=facts,
         ),

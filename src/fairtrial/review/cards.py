@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
@@ -21,8 +21,8 @@ _WITH_TEXT = ("fill", "type", "select")
 _KEYS = {
     "screenshot": {"path", "url", "width", "height"},
     "interaction": {"path", "url", "width", "height", "steps"},
-    "image": {"path"},
-    "pdf-text": {"path", "page"},
+    "image": {"path", "url"},
+    "pdf-text": {"path", "url", "page"},
     "terminal": {"command"},
 }
 
@@ -38,7 +38,7 @@ class Step(Struct, frozen=True):
 
     @classmethod
     def from_suite(cls, value: Any, at: At) -> Self:
-        """From `{click: SELECTOR}`, `{fill: [SELECTOR, TEXT]}` or `{fill: SELECTOR, text: TEXT}`."""
+        """From `{click: SELECTOR}`, `{fill: [SELECTOR, TEXT]}`, or `{action: fill, selector: ..., text: ...}`."""
         action, parts = _action_and_parts(mapping(value, at), at)
         wanted = 2 if action in _WITH_TEXT else 1
         if len(parts) != wanted:
@@ -50,6 +50,8 @@ class Step(Struct, frozen=True):
 
 
 def _action_and_parts(entry: dict[str, Any], at: At) -> tuple[str, list[Any]]:
+    if (action := entry.get("action")) in _ACTIONS:
+        entry = {action: {key: item for key, item in entry.items() if key != "action"}}
     actions = [key for key in entry if key in _ACTIONS]
     if len(actions) != 1:
         hint = "Give each its own `-`." if actions else suggest(next(iter(entry), ""), _ACTIONS)
@@ -68,7 +70,7 @@ class Card(Struct, frozen=True):
     path: str | None = None
     """A file of the project. A page's path may end in `?query` or `#fragment`."""
     url: str | None = None
-    """A page that is already being served."""
+    """A page, picture or PDF that is already being served."""
     name: str | None = None
     """For the pictures' file names."""
     steps: Annotated[tuple[Step, ...], Meta(max_length=30)] = ()
@@ -92,6 +94,8 @@ class Card(Struct, frozen=True):
         if "command" in value:
             nowhere = replace(at.within(value, "command"), folder=Path(os.devnull))
             card = replace(card, command=CommandLine.from_suite(value["command"], nowhere))
+        if card.url and card.url.startswith("file:///") and not card.path:
+            card = replace(card, url=None, path=unquote(card.url.removeprefix("file://")))
         card._require_fitting(value, at)
         return card
 

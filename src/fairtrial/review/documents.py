@@ -1,6 +1,4 @@
-"""The cards that are files: an image, or a PDF with its text."""
-
-from pathlib import Path
+"""The card that is a PDF."""
 
 from fairtrial.errors import needs_extra
 from fairtrial.review.cards import Capture
@@ -10,17 +8,13 @@ from fairtrial.text.values import plural
 _PAGE_PIXELS = 1400
 
 
-def take_image(path: Path) -> Capture:
-    return Capture([path.read_bytes()])
-
-
-def take_pdf(path: Path, page: int) -> Capture:
+def take_pdf(data: bytes, page: int) -> Capture:
     """One page drawn, and the text of them all."""
     with needs_extra("browser"):
         import pypdfium2
 
     try:
-        with pypdfium2.PdfDocument(path.read_bytes()) as document:
+        with pypdfium2.PdfDocument(data) as document:
             if page > len(document):
                 return Capture(problem=f"the PDF has {plural(len(document), 'page')}, so no page {page}")
             texts = [sheet.get_textpage().get_text_bounded().replace("\r\n", "\n") for sheet in document]

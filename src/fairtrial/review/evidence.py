@@ -10,9 +10,10 @@ from urllib.parse import quote, urlsplit
 from msgspec.structs import replace
 
 from fairtrial.errors import Unusable
+from fairtrial.records.evidence import Fault
 from fairtrial.review.bench import Bench
 from fairtrial.review.cards import Capture, Card
-from fairtrial.review.documents import take_image, take_pdf
+from fairtrial.review.documents import take_pdf
 from fairtrial.review.pictures import Picture, checked, terminal_picture
 from fairtrial.review.records import TakenCard
 from fairtrial.sandbox.process import describe_exit, last_line
@@ -20,6 +21,7 @@ from fairtrial.targets.base import Call
 
 _LOOPBACK = (None, "localhost", "127.0.0.1", "::1")
 _SHELL_CANNOT_RUN = (126, 127)
+_LARGEST_DOWNLOAD = 256 << 20
 
 
 async def take_cards(bench: Bench, round_number: int) -> tuple[list[TakenCard], dict[str, bytes]]:
@@ -49,9 +51,9 @@ async def _capture_all(cards: tuple[Card, ...], bench: Bench) -> list[Capture]:
             try:
                 if card.in_browser and take_page:
                     return await take_page(card)
-                return await _take_terminal(card, bench) if card.command else _take_file(card, bench)
+                return await (_take_terminal if card.command else _take_file)(card, bench)
             except Unusable as error:
-                return Capture(problem=str(error))
+                return Capture(problem=str(error), may_mend=card.url is not None)
 
         # A frame rate means something only with nothing else going on, so interactions come last, one at a time.
         still = {n: card for n, card in enumerate(cards) if card.kind != "interaction"}
@@ -65,7 +67,9 @@ async def _open_browser(
     from fairtrial.review.browser import ORIGIN, chromium, take_page
 
     spec, project = bench.settings.spec, bench.settings.project
-    network = spec.network or any(urlsplit(card.url or "").hostname not in _LOOPBACK for card in cards)
+    network = spec.network or any(
+        urlsplit(card.url or "").hostname not in _LOOPBACK for card in cards if card.in_browser
+    )
     confined = not (spec.sandbox and spec.sandbox.kind == "none")
     browser = await stack.enter_async_context(chromium(bench.site.workspace().home, network=network, confined=confined))
 
@@ -99,9 +103,27 @@ def _content(path: Path, card: Card, bench: Bench) -> Path:
     return found
 
 
-def _take_file(card: Card, bench: Bench) -> Capture:
-    path = _content(_located(card, bench), card, bench)
-    return take_pdf(path, card.page) if card.kind == "pdf-text" else take_image(path)
+async def _take_file(card: Card, bench: Bench) -> Capture:
+    data = await _download(card, bench) if card.url else _content(_located(card, bench), card, bench).read_bytes()
+    capture = take_pdf(data, card.page) if card.kind == "pdf-text" else Capture([data])
+    return replace(capture, may_mend=card.url is not None)
+
+
+async def _download(card: Card, bench: Bench) -> bytes:
+    from fairtrial.llm.transport import Transport
+
+    try:
+        async with asyncio.timeout(card.timeout):
+            reply = await bench.site.shared(Transport, Transport).send(
+                "GET", card.source, {}, None, limit=_LARGEST_DOWNLOAD
+            )
+    except TimeoutError:
+        raise Unusable(f"it did not come within {card.timeout:g} seconds") from None
+    if isinstance(reply, Fault):
+        raise Unusable(reply.reason)
+    if reply.cut or reply.status != 200:
+        raise Unusable(f"it is over {_LARGEST_DOWNLOAD >> 20} MiB" if reply.cut else f"its status is {reply.status}")
+    return reply.body
 
 
 async def _take_terminal(card: Card, bench: Bench) -> Capture:

@@ -1,12 +1,12 @@
 """Puts a project's text into a prompt, for reviewers that cannot open its files, and says what is left out."""
 
-import json
 import re
 from collections.abc import Collection
 
 from msgspec import Struct
 
 from fairtrial.review.bench import Bench
+from fairtrial.review.snapshot import UTF16_MARKS
 from fairtrial.text.fence import fence
 from fairtrial.text.masking import Masker
 
@@ -24,6 +24,11 @@ class Pack(Struct, frozen=True):
     def unfitted(self) -> list[str]:
         return [name for name, why in self.left_out.items() if why == _NO_ROOM]
 
+    @property
+    def unfitted_work(self) -> list[str]:
+        """Tables, lock files and the like are often huge, and nobody reviews them line by line."""
+        return [name for name in self.unfitted if not _GENERATED.search(name)]
+
 
 def pack(bench: Bench, first: Collection[str]) -> Pack:
     """The files named `first` go in before all others, then the small before the large, and data last."""
@@ -38,7 +43,7 @@ def pack(bench: Bench, first: Collection[str]) -> Pack:
         if files[name].size > 4 * room or room < 100:
             continue
         data = (bench.frozen / name).read_bytes()
-        text = data.decode(json.detect_encoding(data), errors="replace")
+        text = data.decode("utf-16" if data.startswith(UTF16_MARKS) else "utf-8-sig", errors="replace")
         lines = enumerate(_masked_lines(text, bench.site.masker), 1)
         block = fence(f"file {name}", "\n".join(f"{number}| {line}" for number, line in lines))
         if len(block) <= room:

@@ -17,7 +17,7 @@ from fairtrial.review.replies import read_attack, read_opinion
 from fairtrial.review.settings import Reviewer, Settings
 from fairtrial.targets.asking import ask
 from fairtrial.targets.site import Site
-from fairtrial.text.replies import UnreadableReply
+from fairtrial.text.replies import CopiedReply, UnreadableReply
 from fairtrial.text.values import as_text, sha256
 
 MOST_FRAMES_SENT = 6
@@ -86,12 +86,15 @@ class Panel:
         try:
             if reviewer is self.bench.settings.attacker:
                 return replace(testimony, findings=read_attack(evidence.output, self._lines))
-            shown = self._could_be_quoted(testimony.reply or "")
-            return replace(testimony, opinion=read_opinion(evidence.output, reviewer.role, self._lines, shown))
+            shown = dict(self._could_be_quoted(testimony.reply or ""))
+            return replace(testimony, opinion=read_opinion(evidence.output, reviewer.role, self._lines, shown.values()))
+        except CopiedReply as error:
+            source = list(shown)[error.source]
+            return replace(testimony, problem=f"the reply may be copied out of {source}. Reword that, or `exclude` it")
         except UnreadableReply as error:
             return replace(testimony, problem=f"the reply {error}")
 
-    def _could_be_quoted(self, reply: str) -> Iterator[str]:
+    def _could_be_quoted(self, reply: str) -> Iterator[tuple[str, str]]:
         """The project's texts in which a verdict may have been planted, less the reviewers' own scripts.
 
         A data file that happens to hold a clean verdict must not bar a clean pass, so it counts only against a
@@ -101,8 +104,8 @@ class Panel:
         own = {os.path.relpath(path, settings.project) for path in settings.at.inputs}
         for name, text in self.briefing.pack.texts.items() if is_packed_for(settings.judges) else ():
             if name not in own and not (is_bare and name.endswith(".json")):
-                yield text
-        yield from (data.decode() for name, data in self.briefing.artefacts.items() if name.endswith(".txt"))
+                yield name, text
+        yield from ((name, data.decode()) for name, data in self.briefing.artefacts.items() if name.endswith(".txt"))
 
     def _pictures(self) -> Iterator[Any]:
         """Each different picture under its name; of a long interaction, frames spread from first to last."""

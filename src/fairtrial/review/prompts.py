@@ -61,6 +61,22 @@ class Briefing:
     def pack(self) -> Pack:
         return pack(self.bench, {finding.place.rpartition(":")[0] for finding in self.previous})
 
+    @property
+    def unseen(self) -> list[str]:
+        """What did not fit in the prompt, if any reviewer has only the prompt."""
+        if all(reviewer.target.needs_workspace for reviewer in self.bench.settings.reviewers):
+            return []
+        documents = [card for card in self.dossier.cards if card.kind == "pdf-text"]
+        cut = [card.source for card in documents if len(self._text(card)) > self._room_for_card]
+        return [*self.pack.unfitted_work, *cut]
+
+    @property
+    def _room_for_card(self) -> int:
+        return self.bench.settings.spec.pack_limit // 4
+
+    def _text(self, card: TakenCard) -> str:
+        return self.artefacts[card.text].decode() if card.text else ""
+
     def for_attacker(self) -> str:
         return self._prompt(_ATTACK, [self.bench.settings.attacker], "", _ATTACK_REPLY)
 
@@ -104,7 +120,7 @@ class Briefing:
         lines += [f"{name}: {clip(value, _LONGEST_FACT)}" for name, value in card.facts.items()]
         lines += [f"This card does not count: {card.problem}."] if card.problem else []
         if card.text:
-            text, room = self.artefacts[card.text].decode(), self.bench.settings.spec.pack_limit // 4
+            text, room = self._text(card), self._room_for_card
             if len(text) > room:
                 text = f"{text[: room // 2]}\n[{len(text) - room:,} characters are left out]\n{text[-room // 2 :]}"
             lines.append(f"text ({card.text}):\n{text}")

@@ -1,6 +1,6 @@
 """All that is kept of a round."""
 
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
@@ -9,8 +9,6 @@ from fairtrial.records.verdicts import Outcome
 from fairtrial.review.agreement import ScoreStatistics
 from fairtrial.review.findings import Finding, merge
 from fairtrial.review.rubric import Opinion, Rubric, Ruling
-
-NextAction = Literal["stop", "fix_and_review", "retry"]
 
 
 class TakenCard(Struct, frozen=True):
@@ -108,10 +106,6 @@ class Round(Struct, frozen=True, kw_only=True):
     @property
     def outcome(self) -> Outcome:
         return Outcome.UNDECIDED if self.ruling is None else Outcome.GREEN if self.passed else Outcome.RED
-
-    @property
-    def next_action(self) -> NextAction:
-        return "retry" if self.ruling is None else "stop" if self.passed else "fix_and_review"
 
     @property
     def reasons(self) -> list[str]:

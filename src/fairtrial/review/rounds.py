@@ -31,6 +31,15 @@ class Answer(Struct, frozen=True):
     changed: list[str] = []
     """The files that changed while the round ran."""
 
+    @property
+    def overtaken(self) -> bool:
+        """The snapshot passed, but it is no longer the work that would ship."""
+        return self.sealed.round.passed and bool(self.changed)
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.UNDECIDED if self.overtaken else self.sealed.round.outcome
+
 
 class Status(Struct, frozen=True):
     sealed: SealedRound | None
@@ -139,7 +148,7 @@ def _concluded(number: int, briefing: Briefing, testimonies: list[Testimony], no
     settings, dossier = briefing.bench.settings, briefing.dossier
     opinions = [testimony.opinion for testimony in testimonies if testimony.opinion]
     decided = len(opinions) == len(settings.judges)
-    facts = Facts(dossier.pictures, testimonies[0].findings, dossier.proven)
+    facts = Facts(dossier.pictures, testimonies[0].findings, dossier.proven, briefing.unseen)
     return Round(
         number=number,
         profile=settings.spec.profile.name,
@@ -162,5 +171,5 @@ def _notices(briefing: Briefing, last: SealedRound | None) -> Iterator[str]:
     if is_packed_for(settings.reviewers) and (unfitted := briefing.pack.unfitted):
         yield (
             f"{plural(len(unfitted), 'text file')} did not fit in the prompt, such as {unfitted[0]}. "
-            "Only a reviewer that opens files could read them. Raise `pack_limit`, or `exclude` what is not the work."
+            "Only a reviewer that opens files could read them."
         )

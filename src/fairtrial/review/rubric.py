@@ -13,6 +13,7 @@ from fairtrial.text.values import plural
 RUBRIC = "rubric"
 """Stands where a judge's name would, on what code found or took off."""
 _ONLY_CLEAN = " By default only a clean review passes; with `required_findings: 0`, two disclosed MINORs pass too."
+_SHOW_ALL = "Raise `pack_limit`, `exclude` what is no part of the work, or use reviewers that open files."
 
 
 class Requirements(Struct, frozen=True):
@@ -90,6 +91,8 @@ class Facts(Struct, frozen=True):
     attack: Sequence[Finding] = ()
     proven: Sequence[Finding] = ()
     """Found by code, so they need no judge."""
+    unseen: Sequence[str] = ()
+    """Parts of the work that a reviewer had no way to read."""
 
 
 def rule(rubric: Rubric, opinions: Sequence[Opinion], facts: Facts) -> Ruling:
@@ -103,10 +106,10 @@ def rule(rubric: Rubric, opinions: Sequence[Opinion], facts: Facts) -> Ruling:
     median = math.floor(statistics.median_low(o.clamped for o in opinions) / rubric.step) * rubric.step
     caps = list(_caps(rubric, valid, clean, facts.pictures))
     score = min([median, *(cap.score for cap in caps)])
-    conditions = _conditions(rubric, score, valid, must_fix, clean, facts.pictures)
+    conditions = _conditions(rubric, score, valid, must_fix, clean, facts.pictures) + _coverage(facts.unseen)
     passed = all(condition.holds for condition in conditions)
     deductions = sorted((deduction for opinion in opinions for deduction in opinion.deductions), reverse=True)
-    to_fix = [] if passed else _to_fix(rubric, opinions, merged, deductions, facts.pictures)
+    to_fix = [] if passed else _to_fix(rubric, opinions, merged, deductions, facts)
     deductions += [
         Deduction(median - cap.score, f"capped at {cap.score:g}: {cap.why}", cap.fix or "; ".join(to_fix), RUBRIC)
         for cap in caps
@@ -182,15 +185,23 @@ def _conditions(
     ]
 
 
+def _coverage(unseen: Sequence[str]) -> list[Condition]:
+    if not unseen:
+        return []
+    detail = f"A reviewer could not read {plural(len(unseen), 'file')}, such as {unseen[0]}: the prompt had no room."
+    return [Condition("the whole work was shown", False, detail)]
+
+
 def _to_fix(
-    rubric: Rubric, opinions: Sequence[Opinion], merged: list[Finding], deductions: list[Deduction], pictures: int
+    rubric: Rubric, opinions: Sequence[Opinion], merged: list[Finding], deductions: list[Deduction], facts: Facts
 ) -> list[str]:
     supported = [finding for finding in merged if finding.supported]
     named = {normalised(finding.title) for finding in supported}
     listed = {normalised(item): item for item in sorted(item for opinion in opinions for item in opinion.must_fix)}
     items = [f"{finding}: {finding.fix}" if finding.fix else str(finding) for finding in supported]
     items += [item for key, item in listed.items() if key not in named]
-    items += [_more(rubric, pictures)] if pictures < rubric.required_shots else []
+    items += [_more(rubric, facts.pictures)] if facts.pictures < rubric.required_shots else []
+    items += [_SHOW_ALL] if facts.unseen else []
     told = {"", *(finding.fix for finding in supported), *(finding.title for finding in supported)}
     items += [text for deduction in deductions if (text := deduction.fix or deduction.reason) not in told]
     lowest = min(opinion.clamped for opinion in opinions)

@@ -17,6 +17,7 @@ from fairtrial.text.values import sha256, to_json
 
 MAX_FILES = 100_000
 MAX_BYTES = 4 << 30
+UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _CACHES = NEVER_COPIED | {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".DS_Store"}
 _CREDENTIALS = re.compile(
     r"\.env(?!.*\.(example|sample|template)$)(\..*)?|\.(envrc|netrc|npmrc|pypirc|git-credentials)"
@@ -68,10 +69,14 @@ class Snapshot:
         return {name: file.lines or 1 for name, file in self.files.items()}
 
     def _within_limits(self) -> list[tuple[str, os.DirEntry[str]]]:
-        found, size = [], 0
+        found, size, own = [], 0, _own_output()
         for name, entry in self._walk():
+            stat = entry.stat(follow_symlinks=False)
+            if (stat.st_dev, stat.st_ino) in own:
+                self.left_out[name] = "this command's own output"
+                continue
             found.append((name, entry))
-            size += entry.stat(follow_symlinks=False).st_size
+            size += stat.st_size
             if len(found) > MAX_FILES or size > MAX_BYTES:
                 raise BadInput(
                     f"{self.root}: over the limit of {MAX_FILES:,} files and {MAX_BYTES >> 30} GiB. "
@@ -136,12 +141,24 @@ class Snapshot:
         return sorted({name for name, _ in self.hashes.items() ^ hashes.items()})
 
 
+def _own_output() -> set[tuple[int, int]]:
+    """The files that `> result.json` or `2> log` would have this process write to."""
+    return {(found.st_dev, found.st_ino) for found in map(os.fstat, (1, 2))}
+
+
+def _is_binary(start: bytes) -> bool:
+    """One NUL in a comment must not hide a source file from reviewers, and UTF-16 text is full of them."""
+    if b"\0" not in start or start.startswith(UTF16_MARKS):
+        return start.startswith(b"%PDF-")
+    text = start.decode(errors="replace")
+    return text.count("\0") + text.count("\ufffd") > len(text) / 20
+
+
 def _measure(path: str) -> File:
     with open(path, "rb", buffering=0) as stream:
         digest, size, breaks, last, binary = hashlib.sha256(), 0, 0, b"\n", False
         while chunk := stream.read(1 << 18):
-            # As in git, a NUL near the start marks a binary file; UTF-16 text is full of them.
-            binary = binary if size else b"\0" in chunk[:8000] and chunk[:2] not in (b"\xff\xfe", b"\xfe\xff")
+            binary = binary if size else _is_binary(chunk[:8000])
             digest.update(chunk)
             size, breaks, last = size + len(chunk), breaks + chunk.count(b"\n"), chunk
     return File(digest.hexdigest(), size, None if binary else breaks + (not last.endswith((b"\n", b"\n\0"))))
