@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from fairtrial.analysis.comparison import Side, compare, compare_on, decide
+from fairtrial.analysis.comparison import Side, compare, compare_on, decide, matching_arms, paired_sides
 from fairtrial.analysis.frontier import frontier
 from fairtrial.analysis.gate import Condition, _steady
+from fairtrial.analysis.grid import Grid
 from fairtrial.analysis.measures import measure
 from fairtrial.analysis.rates import pass_curves, pass_rate
 from fairtrial.analysis.sequential import Walk, compare_in_order, finished_prefix
@@ -80,6 +81,40 @@ def test_a_comparison_counts_cases_and_sets_the_undecided_both_ways():
     assert (found.difference, found.nnt, found.mcnemar_p) == (approx(0.2), approx(5), None)
     assert found.low == approx(paired_interval({1: 1, 0.5: 1, -0.5: 1, 0: 3}).low)
     assert found.high == approx(paired_interval({1: 2, 0.5: 2, -0.5: 1, 0: 1}).high)
+
+
+def test_the_p_is_that_of_the_side_that_is_ahead():
+    old, new = side("a", "F " * 7 + "P " * 9), side("b", "P " * 14 + "F " * 2)
+    p = paired_interval({1: 7, -1: 2, 0: 7}).p
+    assert (compare(old, new).p, compare(new, old).p, compare(old, old).p) == approx((p, p, 1))
+    assert (compare(old, new).difference, compare(old, new).mcnemar_p) == approx((5 / 16, 92 / 512))
+    assert (
+        compare(side("a", "F F F P T"), side("b", "P P P F T")).p < 1 == compare(side("a", "F T"), side("b", "P T")).p
+    )
+    assert compare(side("a", "FFFF " * 9 + "PPPP"), side("b", "PFFF " * 9 + "FFFF")).p < 1
+
+
+def test_runs_pair_by_case_and_a_vanished_one_stays_undecided():
+    def grid(ids, **arms):
+        letters = {name: bytearray(text.encode()) for name, text in arms.items()}
+        return Grid(list(ids), len(ids), 2, bytearray(8 * len(ids)), bytearray(len(ids)), letters, [])
+
+    old, new = grid("abc", x="PPPFFF"), grid("dba", y="TTFPPP", z="......")
+    assert matching_arms(old, new) == {"y": "x", "z": "x"} and matching_arms(new, old) == {}
+    before, after = paired_sides(old, new, "x", "y", count_vanished=True, clusters=["g", "h", "i"])
+    assert (before.rows, after.rows, after.clusters) == ([b"PF", b"PP", b"FF"], [b"FP", b"PP", b".."], ["h", "i", (2,)])
+    assert paired_sides(old, new, "x", "y", count_vanished=False)[1] == Side("y", [b"FP", b"PP"])
+
+
+def test_a_sequential_comparison_at_its_stop():
+    old, new = side("a", "F " * 40), side("b", "P " * 40)
+    better, worse = compare_in_order(Terms(), old, new), compare_in_order(Terms(), new, old)
+    assert better.p == worse.p == approx(2 * 5 / sum((1 + stake) ** 8 for stake in (0.2, 0.35, 0.5, 0.65, 0.8)))
+    assert (better.low, better.high) == approx((-worse.high, -worse.low)) and 0 < better.low < 0.05
+    assert [step.cases for step in better.path] == [*range(1, 9)] and better.path[-1].low == better.low
+    charged = compare_in_order(Terms(), old, new, rejected=1)
+    assert (charged.cases_used, charged.cases, charged.undecided_trials) == (11, 12, 2)
+    assert Terms().shared_by(4).alpha == 0.0125
 
 
 def test_a_broken_arm_decides_nothing():

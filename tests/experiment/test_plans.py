@@ -319,3 +319,38 @@ def test_a_primary_measure_other_than_the_rate_gates_the_run(trials, project, ne
     arms = {name: {"target": {"python": f"arms:{name}"}} for name in ("old", "new")}
     trials.seal({"primary": "cost"}, arms=arms, input="{{ id[1:] | int }}", gate=None)
     assert project.run().code == code
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("idle", ["raise ValueError", "return ''"])
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"gate": {"metrics": {"seconds": {"p95_at_most": 99}}}},
+        {"gate": {"stability": {"identical_outputs": 1}}},
+        {"gate": {"stability": {"latency_range": 1e6}}},
+        {"gate": {"pass_rate": 0.1}, "plan": {"primary": "seconds", "claim": "no_worse", "margin": 99}},
+    ],
+)
+def test_trials_that_did_no_work_are_not_quick_or_steady(trials, project, idle, asked):
+    trials.cases(both=8)
+    arms = {name: {"target": {"python": f"arms:{name}"}} for name in ("old", "new")}
+    trials.suite(arms=arms, input="{{ id }}", repeats=2, checks=[{"not_contains": "x"}], **asked)
+    codes = []
+    for idle_case in ("c0", "none"):
+        project.write("arms.py", f"old = str\ndef new(case):\n    if case == '{idle_case}': {idle}\n    return case")
+        codes.append(project.run().code)
+    assert codes == [3, 0]
+
+
+def test_a_narrowed_run_leaves_what_it_cannot_judge_undecided(trials, project):
+    trials.cases(new_only=10)
+    cases = [{"from": "cases.jsonl", "tags": {"half": "{{ half }}"}}]
+    checks = [{"equals": "y"}, {"name": "odd", "equals": "y", "when": "half == 1"}]
+    for gate, option in (
+        ({"tags": {"half=1": 1}}, ("--case", "c0")),
+        ({"checks": {"odd": 1}}, ("--case", "c0")),
+        ({"comparison": "better"}, ("--arm", "new")),
+    ):
+        trials.suite(cases=cases, checks=checks, gate=gate)
+        assert project.run(None, *option).code == 3

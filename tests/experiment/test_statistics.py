@@ -12,7 +12,7 @@ from support.needs import data
 from support.project import ROOT
 
 from fairtrial.stats.bootstrap import paired_bootstrap
-from fairtrial.stats.means import over_clusters
+from fairtrial.stats.means import over_cases, over_clusters
 from fairtrial.stats.paired import clustered_interval, mcnemar, newcombe_paired, paired_interval
 from fairtrial.stats.power import fixed_power, least, sequential_power
 from fairtrial.stats.proportions import (
@@ -103,6 +103,19 @@ def test_clusters_that_happen_to_agree_are_no_better_than_independent_cases():
     assert low < plain.low and high > plain.high
 
 
+def test_the_clustered_error_worked_by_hand():
+    # Squares of 1/2 between the clusters and 15/8 within give each made-up case the weight (1/2 + 8) / (15/8 + 2).
+    weight = 8.5 / 3.875
+    whole = 8 + 2 * weight
+    centre = 5 / whole
+    parts = [(4, 3), (4, 2), (weight, -weight), (weight, weight)]
+    robust = sum((total - size * centre) ** 2 / (1 - size / whole) for size, total in parts)
+    assert over_clusters([{1: 3, 0: 1}, {1: 2, 0: 2}], (-1, 1)) == approx((centre, math.sqrt(robust) / whole, 3))
+    # Clusters that agree exactly leave the error of 102 independent cases.
+    agreeing = over_clusters([{1: 7, -1: 3}] * 10, (-1, 1))
+    assert agreeing[:2] == approx(over_cases({1: 70, -1: 30}, (-1, 1))[:2])
+
+
 def test_unequal_clusters_count_as_fewer():
     assert over_clusters([{0: 5}] * 4, (0, 1)).freedom == 5
     assert over_clusters([{0: 17}, {0: 1}, {0: 1}, {0: 1}], (0, 1)).freedom == approx(400 / 292 + 1)
@@ -118,6 +131,11 @@ def test_a_rate_counts_repeats_only_as_far_as_they_disagree():
 def test_a_clustered_rate_is_as_wide_as_its_clusters_are_few():
     low, high = rate_over_clusters([{1: 20}] * 5 + [{0: 20}] * 5, 0.5)
     assert (low, high) == approx(wilson(0.5, 11, 2.200985))
+
+
+def test_the_made_up_cases_are_at_the_ends_of_the_scale():
+    assert over_cases({1: 8}, (0, 1)) == approx((0.9, 0.1, 9))
+    assert math.isfinite(over_clusters([{0: 3}, {1: 3}], (0, 1)).error)
 
 
 def test_all_of():

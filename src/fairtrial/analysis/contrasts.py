@@ -27,7 +27,7 @@ class Samples(NamedTuple):
 
 
 def samples_of(tally: Tally, arm: str, name: str) -> Samples:
-    values = np.array(tally.arms[arm].measures.get(name, ()), dtype=float)
+    values = np.array(tally.arms[arm].at_work(name), dtype=float)
     slots = np.flatnonzero(np.isfinite(values))
     return Samples(slots // tally.grid.repeats, values[slots])
 

@@ -29,8 +29,8 @@ def judge(tally: Tally, comparisons: list[Comparison], plan: Standing | None = N
     conditions = list(_conditions(tally, comparisons))
     if plan and plan.primary != PASS_RATE and tally.manifest.gate != "none":
         # No key of the gate can state this claim, and a run must not be green while it fails.
-        name = f"{plan.primary} {plan.claim}"
-        conditions += [Condition(name, arm, outcome, "the plan's claim") for arm, outcome in plan.findings.items()]
+        name, findings = f"{plan.primary} {plan.claim}", plan.findings.items() or [(None, Outcome.UNDECIDED)]
+        conditions += [Condition(name, arm, outcome, "the plan's claim") for arm, outcome in findings]
     outcomes = {condition.outcome for condition in conditions}
     for outcome in (Outcome.RED, Outcome.UNDECIDED):
         if outcome in outcomes:
@@ -51,9 +51,10 @@ def _conditions(tally: Tally, comparisons: list[Comparison]) -> Iterator[Conditi
         detail = f"{first.run} was {first.outcome or 'abandoned'}, and a later try cannot replace it"
         detail += "" if first.outcome is Outcome.RED else ". `fairtrial resume` finishes what it could not run"
         yield Condition("the confirmatory run agrees", None, Outcome.UNDECIDED, detail)
+    excused = f" but for {plural(len(tally.known_failures), 'known failure')}" if tally.known_failures else ""
     for arm in manifest.arms:
         if gate is None:
-            yield _rate("every case passes", arm, Counts.of(_gated_rows(tally, arm)), 1.0)
+            yield _rate(f"every case passes{excused}", arm, Counts.of(_gated_rows(tally, arm)), 1.0)
         elif not isinstance(gate, Gate):
             if Counts.of([bytes(tally.arms[arm].letters)]).undecided == len(tally.arms[arm].letters):
                 yield Condition("something is measured", arm, Outcome.UNDECIDED, "no trial was decided")
@@ -105,10 +106,10 @@ def _metric(tally: Tally, arm: str, name: str, bound: str, limit: float) -> Cond
     tallied, repeats = tally.arms[arm], tally.grid.repeats
     which, _, direction = bound.partition("_at_")
     label = f"{which} {name} at {direction} {limit:g}"
-    slots = enumerate(tallied.measures.get(name, ()))
+    slots = enumerate(tallied.at_work(name))
     values = known(value for slot, value in slots if slot // repeats not in tally.known_failures)
     if not values:
-        return Condition(label, arm, Outcome.UNDECIDED, f"no trial measured `{name}`")
+        return Condition(label, arm, Outcome.UNDECIDED, f"no trial that did any work measured `{name}`")
     # A check's metric is due only from the trials that the check applies to.
     checks = tallied.metric_checks.get(name)
     due = unlisted(tally, arm, known_failures=False) + sum(

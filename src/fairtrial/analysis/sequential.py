@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from math import inf
+from math import ceil, inf
 
 from msgspec.structs import replace
 
@@ -84,5 +84,7 @@ def _interval(terms: Terms, pairs: Pairs) -> Interval:
 
 
 def _path(terms: Terms, pairs: list[tuple[Score, Score]]) -> tuple[Step, ...]:
-    ends = sorted({-(-len(pairs) * step // _STEPS_KEPT) for step in range(1, _STEPS_KEPT + 1)})
+    # Each step costs as much as there are different scores, and a table of part marks can have very many.
+    steps = _STEPS_KEPT if len(set(pairs)) < 1000 else 2
+    ends = sorted({ceil(len(pairs) * step / steps) for step in range(1, steps + 1)})
     return tuple(Step(end, *_interval(terms, Counter(pairs[:end]))[:2]) for end in ends)

@@ -11,7 +11,7 @@ class Stability(Struct, frozen=True):
     """Cases whose repeats all gave the same output."""
     varied: int
     unknown: int
-    """Cases with an undecided trial, and no difference among the others."""
+    """Cases with an undecided or crashed trial, and no difference among the others."""
     latency_range: float | None
     """Of the repeats' median times: the slowest less the fastest, over the middle one."""
     untimed: int
@@ -27,7 +27,7 @@ def stability(tally: Tally, arm: str, cases: int | None = None) -> Stability | N
     for outputs in map(set, zip(*[iter(tallied.outputs[:end])] * repeats, strict=True)):
         varied += len(outputs) - (0 in outputs) > 1
         identical += len(outputs) == 1 and 0 not in outputs
-    seconds = tallied.measures.get("seconds") or ()
+    seconds = tallied.at_work("seconds")
     rounds = [known(seconds[repeat:end:repeats]) for repeat in range(repeats)]
     untimed = end - sum(map(len, rounds))
     return Stability(identical, varied, end // repeats - identical - varied, _relative_range(rounds), untimed)

@@ -37,12 +37,21 @@ class ArmTally:
         self.metric_checks: dict[str, set[str]] = defaultdict(set)
         """The checks that each metric came from."""
         self.outputs: array[int] = array("Q")
-        """With repeats, a digest of the output of each decided trial of the grid; 0 is unknown."""
+        """With repeats, a digest of the output of each decided trial that did not crash; 0 is unknown."""
+        self.idle: array[int] = array("I")
+        """The trials that crashed or showed no work. They are quick, cheap and alike, and that proves nothing."""
         self.versions: Counter[str] = Counter()
         self.crashed = self.reused = self.retried = self.unpriced = 0
         self.cost: float | None = None
         self.judge_cost: float | None = None
         self.judges_unpriced = 0
+
+    def at_work(self, name: str) -> "array[float]":
+        """A measure for each trial of the grid, with that of the idle ones unknown. Empty if none has it."""
+        values = array("d", self.measures.get(name, ()))
+        for slot in self.idle if values else ():
+            values[slot] = math.nan
+        return values
 
 
 class Tally:
@@ -106,10 +115,10 @@ class Tally:
             self._add_usage(arm, slot, trial)
         if trial.attempts or trial.reused or evidence.version:
             self._add_history(arm, trial)
-        if arm.outputs and letter in (_PASS, _FAIL):
+        if arm.outputs and (letter == _PASS or (letter == _FAIL and not has_crashed(trial))):
             arm.outputs[slot] = int((trial.output_digest or digest(evidence.output))[:16], 16)
         if letter != _PASS:
-            self._add_trouble(arm, trial)
+            self._add_trouble(arm, slot, trial)
 
     def _add_extras(self, arm: ArmTally, slot: int, trial: Trial) -> None:
         values: dict[str, list[float]] = defaultdict(list)
@@ -153,8 +162,10 @@ class Tally:
         for attempt in trial.attempts:
             self._add_cost(arm, trial, attempt.cost)
 
-    def _add_trouble(self, arm: ArmTally, trial: Trial) -> None:
-        arm.crashed += has_crashed(trial)
+    def _add_trouble(self, arm: ArmTally, slot: int, trial: Trial) -> None:
+        arm.crashed += (crashed := has_crashed(trial))
+        if crashed or trial.cause is Cause.NO_PROOF:
+            arm.idle.append(slot)
         for name in trial.leaks:
             self.leaks[name].append(trial.index)
         examples, rank = self.examples[trial.verdict], self._rank

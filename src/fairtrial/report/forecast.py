@@ -40,10 +40,10 @@ def _answer(found: Forecast) -> str:
     can = f"can {'detect a gain' if better else 'hold equal arms to a margin'} of {_size(found, found.detectable)}"
     if found.power is None or stated is None:
         return f"this design {can} or more. State the `effect` that matters to see what that needs."
-    chance = f"a {min(found.power, 0.99):.0%} chance for the stated {noun} of {_size(found, stated)}"
+    chance = f"its chance for the stated {noun} of {_size(found, stated)} is {min(found.power, 0.99):.0%}"
     if found.power >= POWER:
-        return f"this design {can} or more, and has {chance}."
-    return f"this design is too small to settle its question: it has {chance}. It {can} or more."
+        return f"this design {can} or more, and {chance}."
+    return f"this design is too small to settle its question: {chance}. It {can} or more."
 
 
 def _design(found: Forecast) -> Iterator[str]:
