@@ -13,7 +13,7 @@ import os, fairtrial
 def old(case): return "n"
 def new(case):
     if os.path.exists(os.environ["DOWN"]) and int(case[1:]) % 4:
-        raise fairtrial.EnvError("down")
+        raise fairtrial.EnvError("the service is away")
     return "y"
 """
 

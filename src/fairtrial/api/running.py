@@ -63,7 +63,9 @@ def stop_rules(cases: CaseSet, plan: Plan | None, registration: Registration | N
         rules.append(SequentialStop(cases, plan, registration.stages if registration else ()))
     if suite.selection.max_cost is not None:
         require_prices(cases)
-        rules.append(CostCap(suite.selection.max_cost, len(suite.arms) * suite.repeats))
+        # With judges to pay, a program that reports no cost of its own is taken to have none.
+        paid = not suite.spec.judges or any("transcript" in arm.target.reports for arm in suite.arms)
+        rules.append(CostCap(suite.selection.max_cost, len(suite.arms) * suite.repeats, targets_cost=paid))
     return rules
 
 
