@@ -93,6 +93,7 @@ def test_data_is_not_code_in_an_argument_the_environment_or_a_pattern(project):
         ("a.csv", b"id,question,answer\na,x,x\na,y,y\n", "a.csv:3: the case id `a` is already used at a.csv:2"),
         ("a.csv", b"id,question,anser\na,x,x\n", "`answer` is undefined. Did you mean `anser`?"),
         ("a.csv", b"id;question;answer\na;1;1,234\n", "`decimal: comma`"),
+        ("a.csv", b"id;question;answer\na;3,5;1.200\n", "`decimal: comma`"),
         ("a.csv.gz", gzip.compress(b"id,question,answer\n" * 999)[:-20], "cannot be read"),
         ("a.json", b'[{"id": 1},\n{"id": 2,}]', "a.json:2: not valid JSON"),
         ("a.xlsx", b"not a workbook", "cannot be read as a workbook"),
@@ -124,7 +125,9 @@ def test_merged_cells_fill_their_rows_and_an_error_cell_is_not_blank(project):
         book.active.append(row)
     book.active.merge_cells("B2:B3")
     book.save(project.path / "a.xlsx")
-    assert project.run(SUITE | {"cases": "a.xlsx"}).trials() == {"PASS": 3}
+    ran = project.run(SUITE | {"cases": "a.xlsx"})
+    assert ran.trials() == {"PASS": 2}
+    assert "spreadsheet error `#N/A`" in ran.json["rejected"][0]["reason"]
 
 
 def test_bad_rows_are_rejected_with_their_lines_and_the_rest_run(project):

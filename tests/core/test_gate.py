@@ -114,7 +114,7 @@ def test_a_time_out_decides_nothing_and_a_budget_fails(project):
     assert project.run(settings | {"budget": {"seconds": 9}, "timeout": 0.1}).trials() == {"TIMEOUT": 1}
 
 
-def test_a_metric_gate_needs_every_trial(project):
+def test_a_metric_gate_counts_an_unreadable_answer_as_zero(project):
     cases = [{"vars": {"found": found}} for found in (["a"], ["a"], ["b"], "not a list")]
     settings = {"target": {"recorded": "{{ found }}"}, "checks": [{"retrieves": "a"}]}
 
@@ -123,7 +123,7 @@ def test_a_metric_gate_needs_every_trial(project):
             settings | {"cases": cases[:count], "gate": {"metrics": {"recall": {"mean_at_least": least}}}}
         ).code
 
-    assert [code(3, 0.6), code(3, 0.7), code(4, 0.6)] == [0, 1, 3]
+    assert [code(3, 0.6), code(3, 0.7), code(4, 0.6), code(4, 0.5)] == [0, 1, 1, 0]
 
 
 @pytest.mark.system

@@ -53,6 +53,12 @@ def test_a_hang_harms_only_its_own_trial(project, function, trouble):
     assert list(project.verdicts().values()) == ["TIMEOUT" if text == trouble else "PASS" for text in inputs]
 
 
+@pytest.mark.slow
+def test_waiting_behind_a_call_that_blocks_the_loop_does_not_count_toward_the_budget(project):
+    project.write("app.py", "import time\nasync def f(_):\n    time.sleep(0.2)\n    return 'ok'\n")
+    assert project.run(suite(["a"] * 12, "app:f", budget={"seconds": 1})).trials() == {"PASS": 12}
+
+
 def test_a_crash_inside_a_batch_loses_no_other_trial(project):
     project.write("app.py", "import os\ndef f(n):\n    return os._exit(1) if n == 1500 else 'ok'\n")
     project.write("cases.jsonl", [{"input": number} for number in range(2000)])

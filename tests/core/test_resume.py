@@ -82,10 +82,10 @@ def test_two_hundred_seeded_kills(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_says_how_to_go_on_and_has_one_writer(project, number):
     prepare(project, 200, 0.02)
-    with project.spawn("run", "-j", 1) as process:
+    with project.spawn("run", "-j", 1, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as process:
         wait_for_more(project, process, 0)
         second = project.cli("resume")
         process.send_signal(number)

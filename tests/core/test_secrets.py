@@ -54,6 +54,7 @@ def test_a_leak_fails_the_trial_and_is_masked_everywhere(project, script):
     assert "[masked:TOKEN]" in found
     assert "0123456789" not in found
     assert project.cli("regrade", "--json").trials() == {"FAIL": 1}
+    assert project.run(None, "--reuse", "latest", env=ENV).json["security_events"]
 
 
 @given(
@@ -123,6 +124,8 @@ def test_all_that_is_missing_is_listed_together(project):
     [
         {"http": {"url": "http://127.0.0.1:1", "headers": {"Authorization": "Bearer typed-in-here"}}},
         {"http": {"url": "http://me:typed-in-here@127.0.0.1:1"}},
+        {"http": {"url": "http://127.0.0.1:1/x?api_key=typed123456ABCdef789"}},
+        {"command": ["echo", "--token", "typed123456ABCdef789"]},
         {"command": ["echo", "ghp_" + "x" * 30 + "typedinhere"]},
     ],
 )
@@ -131,6 +134,14 @@ def test_a_literal_credential_is_refused_without_being_repeated(project, target)
     assert ran.code == 2
     assert "literal credential" in ran.err
     assert "typed" not in ran.err
+
+
+def test_a_variable_that_looks_like_a_credential_is_masked_undeclared(project):
+    settings = suite(
+        "echo $API_TOKEN $OTHER", secrets=[], env={"API_TOKEN": "typed123456ABCdef789", "OTHER": "{{ password }}"}
+    )
+    assert project.run(settings, "--var", "password=typed987654ZYXwvu321").code == 0
+    assert "typed" not in everything(project)
 
 
 def test_a_secret_cannot_be_put_into_the_input(project):

@@ -102,7 +102,13 @@ def test_every_card_has_exactly_one_outcome(project, repo):
         ({"files": "- src/late.py"}, "died_at_execution"),
         ({"files": "- 文档/说明 一.md"}, "survived"),
         ({"files": "", "changed": [" M src/app.py"]}, "survived"),
-        ({"files": "none yet, e.g. version 1.2"}, "unmeasurable"),
+        *(
+            ({"files": text}, "survived")
+            for text in ("修改了src/app.py的逻辑", "|src/app.py#L1|改|", "- src/", "- src/*.py")
+        ),
+        ({"files": "", "changed": ["?? src/"]}, "survived"),
+        ({"files": "", "changed": ['"\\346\\226\\207\\346\\241\\243/"']}, "survived"),
+        ({"files": "none yet, e.g. version 1.2 and/or Node.js"}, "unmeasurable"),
     ],
 )
 def test_files_match_by_path_and_by_name_only_when_that_is_all(project, repo, fields, outcome):
@@ -138,6 +144,10 @@ GOOD = card("ho-a-0001")
         (GOOD.replace("## 还差什么", "### 还差什么"), "`### 还差什么`"),
         (GOOD.replace("## 还差什么", "## Remaining"), "`## Remaining`"),
         (GOOD.replace("## 目标\n", ""), "before any known heading"),
+        (GOOD.replace("Half", "**Warning**: half"), None),
+        (GOOD.replace("## 还差什么", "## Next steps"), "`## Next steps`"),
+        (GOOD + "## 读者警告（warnings）\nMind this\n", "`## 读者警告（warnings）`"),
+        (GOOD.replace("handoff: 1", "tasks: [{text: ghp_" + "Zq9" * 12 + "}]"), "`tasks` holds a secret"),
         (card("../escape"), "id is unsafe"),
         (GOOD.replace("Half", "ghp_" + "Zq9" * 12), "`done` holds a secret"),
         (card("ho-a-0001", title="db_password=Zq9xK2mV7pL4wR8tY1nB5"), "`title` holds a secret"),
@@ -147,7 +157,7 @@ GOOD = card("ho-a-0001")
         ),
         ("---\nid: x\n", "no closing"),
     ],
-    ids=range(13),
+    ids=range(17),
 )
 def test_check(project, text, said):
     project.write("draft.md", text.encode())

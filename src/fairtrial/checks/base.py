@@ -15,6 +15,7 @@ from fairtrial.text.templates import Escape, Template
 from fairtrial.text.values import as_text, is_blank, parse_json
 
 EVERYTHING = frozenset(Evidence.__struct_fields__)
+_SHEET_ERRORS = ("#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
 
 
 class Unreadable(Exception):
@@ -62,7 +63,7 @@ class Check(Struct, frozen=True, dict=True):
     """What it finds in the start of a text is in the whole text too."""
     llm_assisted: ClassVar[bool] = False
     metrics: ClassVar[tuple[str, ...] | None] = ()
-    """The metrics that it records; None if they cannot be known beforehand."""
+    """The metrics that it records; None if they cannot be known beforehand. Unreadable evidence scores 0 on each."""
 
     def expect(self, call: Call) -> Any:
         """The expected value for this case, as plain data. Raises Unusable to reject the case."""
@@ -107,6 +108,8 @@ def expected_value(template: Template, call: Call) -> Any:
     value = template.fill(call.vars, None)
     if is_blank(value):
         raise _blank(template)
+    if type(value) is str and value[0] == "#" and value in _SHEET_ERRORS and template.names:
+        raise Unusable(f"the expected value is the spreadsheet error `{value}`")
     if template.joins:
         expected_text(template, call, str)
     return value

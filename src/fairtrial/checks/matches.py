@@ -36,6 +36,8 @@ class Matches(Check, frozen=True):
     def expect(self, call: Call) -> str:
         if self._literal:
             return self._literal
+        if not self.pattern.joins and isinstance(self.pattern.render(call.vars), list | dict):
+            raise Unusable(f"`{self.pattern}` is a list, and a pattern is text. `contains` takes a list")
         pattern = expected_text(self.pattern, call, re.escape).removesuffix("\n")
         compile_pattern(pattern, self.ignore_case)
         return pattern

@@ -31,7 +31,7 @@ class Python(Check, frozen=True):
 
     def _pool(self, call: Call) -> Pool:
         def make() -> Pool:
-            return pool_for(call.site, self.function, "check", find_interpreter(self.interpreter, self.function))
+            return pool_for(call, self.function, "check", find_interpreter(self.interpreter, self.function))
 
         return call.site.shared((Python, self.function.folder, self.function.name, self.interpreter), make)
 

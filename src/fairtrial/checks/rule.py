@@ -4,7 +4,7 @@ from collections.abc import Awaitable
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from fairtrial.checks import KINDS
 from fairtrial.checks.base import Answer, Check, Finding, Subject, Undecidable, Unreadable
@@ -140,6 +140,8 @@ class Rule(Struct, frozen=True):
             seen = self.check.monotone and found.held is (not self.negated) and not (self.path or self.extract)
             if not seen:
                 found = Finding(None, f"`{min(cut)}` was cut off", judgements=found.judgements)
+        if found.held is False and not found.metrics and self.check.metrics and not self.negated:
+            found = replace(found, metrics=dict.fromkeys(self.check.metrics, 0.0))
         if found.actual is not None or (found.held and not (self.path or self.extract)):
             actual = found.actual
         return CheckResult(

@@ -118,7 +118,11 @@ def main() -> NoReturn:
     # Imports make nothing that needs collecting, and trials make little.
     gc.disable()
     gc.set_threshold(50_000, 20, 100)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    # Every way of being asked to stop is Ctrl-C, which cleans up. A script's `&` would have it ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     code = invoke()

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from fairtrial.cli.options import POSITIVE, json_option, print_json, together
+from fairtrial.cli.output import open_output
 from fairtrial.errors import BadInput
 from fairtrial.handoff.backtest import Backtest, backtest
 from fairtrial.handoff.cards import MAX_CARD, moment, parse_card
@@ -39,7 +40,8 @@ def _window(days: float, now: str | None) -> Window:
 
 def _print(found: HandoffMap | Backtest, html: Path | None, as_json: bool) -> None:
     if html:
-        html.write_text(handoff_page(found), encoding="utf-8")
+        with open_output(html) as file:
+            file.write(handoff_page(found))
     if as_json:
         print_json(found)
     else:
@@ -71,7 +73,7 @@ def check_command(card: Path, as_json: bool) -> int:
     try:
         if card.stat().st_size > MAX_CARD:
             raise BadInput(f"{card}: the reader skips a card of over {MAX_CARD >> 20} MiB.")
-        faults = [f"{card}: {fault}" for fault in card_faults(parse_card(read_text(card), str(card)))]
+        faults = [f"{card}: {fault}" for fault in card_faults(parse_card(read_text(card), str(card)), card.stem)]
     except BadInput as error:
         faults = error.problems
     faults = Masker({}).value(faults)

@@ -35,7 +35,7 @@ class Reuse:
         names = [arm.name for arm in cases.suite.arms]
         wanted = {(case.id, name, key) for case in cases for name, key in zip(names, case.keys, strict=True)}
         for trial in run.trials():
-            if trial.masked or (trial.verdict not in DECIDED and trial.cause not in _GRADED):
+            if trial.verdict not in DECIDED and (trial.masked or trial.cause not in _GRADED):
                 continue
             # A trial stays with its own case and arm. Only if those were renamed can it serve another.
             if (trial.case, trial.arm, trial.key) in wanted:

@@ -25,6 +25,7 @@ HEADINGS = {
 }
 SAFE_ID = re.compile(r"ho-([a-z0-9]+)-[a-z0-9]{4}")
 _FRONT = re.compile(r"(?s)---[ \t]*\n(.*?)(?<=\n)---[ \t]*(?:\n|\Z)")
+_BULLET = re.compile(r"^\s*(?:[-*+•]|\d+[.)])\s+")
 _PLACEHOLDER = re.compile(r"（[^\n]*(?:无|不可用|未)[^\n]*）")
 _EVIDENCE_TAG = re.compile(r"\b(?:CURRENT_OBSERVED|HISTORY_REPORTED|MISMATCH|UNAVAILABLE)\b", re.ASCII)
 
@@ -72,8 +73,12 @@ def moment(value: Any) -> float | None:
     return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
 
 
+def without_bullet(line: str) -> str:
+    return _BULLET.sub("", line, 1).strip()
+
+
 def is_placeholder(line: str) -> bool:
-    return _PLACEHOLDER.fullmatch(line.strip()) is not None
+    return _PLACEHOLDER.fullmatch(without_bullet(line)) is not None
 
 
 def parse_card(text: str, name: str) -> Card:

@@ -15,7 +15,6 @@ from fairtrial.records.verdicts import Cause
 from fairtrial.sandbox.process import describe_exit, last_line, signal_group
 from fairtrial.text.values import MAX_DEPTH, shallow, to_json
 
-IMPORT_SECONDS = 300
 _ANSWER_SECONDS = 1.0
 """A worker that does not answer in this time is stuck as a whole, not just in one call."""
 
@@ -47,6 +46,7 @@ class Recipe(NamedTuple):
     cwd: str
     env: dict[str, str]
     load: dict[str, Any]
+    load_seconds: float
 
 
 class _Batch(msgspec.Struct):
@@ -69,7 +69,7 @@ class Worker:
         self._count = 0
         self._received = bytearray()
         self._unsent = bytearray()
-        self._alarm = self.loop.call_later(IMPORT_SECONDS, self._lose, Cause.TIMEOUT)
+        self._alarm = self.loop.call_later(recipe.load_seconds, self._lose, Cause.TIMEOUT)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
@@ -119,7 +119,7 @@ class Worker:
         for line in lines:
             number, evidence = decode_reply(line)
             if number == 0:
-                self._on_notice(evidence.fault if evidence else None)
+                self._on_notice(evidence or Evidence())
             elif batch := self.batches.get(number):
                 if evidence is None:
                     self.resend(list(batch.requests))
@@ -132,13 +132,16 @@ class Worker:
         if self.retired and not self.batches:
             self.close()
 
-    def _on_notice(self, fault: Fault | None) -> None:
+    def _on_notice(self, notice: Evidence) -> None:
         if not self.loaded.done():
-            self._on_loaded(fault)
+            self._on_loaded(notice.fault)
             return
         # The worker answers and starts no more calls, so an overdue call is hanging on its own account.
+        # Its own clock counts: a call may have had to wait for its turn there.
         for number, batch in list(self.batches.items()):
-            if batch.since + batch.requests[0].timeout <= self.loop.time():
+            age = (notice.metrics or {}).get(str(number)) or 0
+            batch.since = self.loop.time() - age
+            if age >= batch.requests[0].timeout:
                 late, *rest = self.batches.pop(number).requests
                 late.settle(failed(Cause.TIMEOUT, "timed out", late.timeout))
                 self.resend(rest)
@@ -166,8 +169,6 @@ class Worker:
         now = self.loop.time()
         if all(batch.since + batch.requests[0].timeout > now for batch in self.batches.values()):
             self._watch_clock()
-        elif len(self.batches) == 1:
-            self._lose(Cause.TIMEOUT)
         else:
             self.retired = True
             self._write(None)

@@ -3,7 +3,7 @@
 One JSON value a line each way. The first request says what to load, and gets `[0, evidence]`. Then `[id, calls]`
 is a batch, whose calls run one after another and each get `[id, evidence]` at once, so that the harness knows
 which call was running if the process dies. Batches run side by side. `null` retires the worker: it is answered
-by `[0, {}]`, and from then on a batch ends with `[id, null]` rather than start another call.
+with the age of each running call, and from then on a batch ends with `[id, null]` rather than start another call.
 """
 
 from __future__ import annotations
@@ -131,6 +131,8 @@ def _line(batch: int, evidence: dict[str, Any], seconds: float = 0, printed: byt
         # Plain text is the common case, and json's general path costs more than many functions do.
         simple = len(evidence) == 1 and type(output) is str
         fields = f'"output":{_encode(output)}}}' if simple else _encode(evidence)[1:]
+        if not simple and len(fields) > 4 * CAP:
+            fields = _encode({"fault": {"cause": "cut_off", "reason": "returned more than can be kept"}})[1:]
     except Exception as error:
         fields = _encode({"fault": {"cause": "crash", "reason": f"returned what cannot be recorded: {error}"}})[1:]
     return f'[{batch},{{"seconds":{seconds:.7f},{fields}]\n'.encode(errors="replace")
@@ -173,6 +175,7 @@ class _Server:
         self.queue: SimpleQueue[Any] = SimpleQueue()
         self.idle: list[None] = [None]
         self.loop: Any = None
+        self.running: dict[int, _Call] = {}
         self.tasks: set[Any] = set()
 
     def send(self, line: bytes) -> None:
@@ -224,7 +227,8 @@ class _Server:
     def accept(self, request: Any) -> None:
         if request is None:
             self.retired = True
-            self.send(b"[0,{}]\n")
+            ages = {batch: time.perf_counter() - call.started for batch, call in self.running.copy().items()}
+            self.send(_line(0, {"metrics": ages}))
         elif self.loop:
             task = self.loop.create_task(self.run_async(*request))
             self.tasks.add(task)
@@ -240,7 +244,7 @@ class _Server:
                 if self.retired:
                     self.send(b"[%d,null]\n" % batch)
                     break
-                running = _Call()
+                self.running[batch] = _Call()
                 try:
                     value = self.function(*call[0], **call[1])
                     evidence = _returned(_wait_for(value) if hasattr(value, "__await__") else value)
@@ -248,19 +252,19 @@ class _Server:
                     evidence = _raised(error)
                 if call is calls[-1]:
                     self.idle.append(None)
-                self.send(running.line(batch, evidence))
+                self.send(self.running.pop(batch).line(batch, evidence))
 
     async def run_async(self, batch: int, calls: list[Any]) -> None:
         for args, kwargs in calls:
             if self.retired:
                 self.send(b"[%d,null]\n" % batch)
                 return
-            running = _Call()
+            self.running[batch] = _Call()
             try:
                 evidence = _returned(await self.function(*args, **kwargs))
             except BaseException as error:
                 evidence = _raised(error)
-            self.send(running.line(batch, evidence))
+            self.send(self.running.pop(batch).line(batch, evidence))
 
 
 _loops = threading.local()

@@ -17,7 +17,7 @@ from fairtrial.suite.turns import turn_call
 from fairtrial.targets.base import Call, Target
 from fairtrial.targets.recorded import Recorded
 from fairtrial.text.templates import names_in
-from fairtrial.text.values import digest
+from fairtrial.text.values import digest, is_blank
 
 _FROM_REPLIES = {"history", "previous"}
 _ANY_REPLY = Evidence("<reply>")
@@ -50,6 +50,8 @@ class Inspector:
                 rules = [rule for rule, _ in job.expectations]
                 task, resolved = job.call.input, job.arm.target.resolve(job.call)
             _require_a_verdict(case, rules)
+            if not job.call.input and not job.turns:
+                self._require_a_question(job, maker)
             if type(target := job.arm.target).vet is not Target.vet:
                 target.vet(case, [rule.demand(value, job.call) for rule, value in job.expectations if rule.gating])
             if job.arm.spec.requires:
@@ -67,6 +69,19 @@ class Inspector:
         if self.alike:
             self.alike = {(a, b) for a, b in self.alike if keys[a] == keys[b]}
         return tuple(keys), tuple(labels)
+
+    def _require_a_question(self, job: Job, maker: JobMaker) -> None:
+        """A target that is shown nothing of a row says nothing forbidden, so negative checks alone would pass."""
+        case, is_inline = job.case, job.case.place.startswith(f"{self.suite.at.file}:")
+        if isinstance(job.arm.target, Recorded) or not is_blank(job.call.input) or job.call.files or case.own:
+            return
+        is_meant = not maker.input.names if maker.input else is_inline or case.vars.keys() <= {"id"}
+        is_shown = any(name in case.vars for name in self.asked[job.arm.name])
+        if not is_meant and not is_shown and all(rule.is_negative for rule, _ in job.expectations if rule.gating):
+            raise Unusable(
+                "the target is shown nothing, and the checks only forbid, so it would pass untested. "
+                'Fill in its `input`, as in `input: "{{ question }}"`'
+            )
 
     def _note(self, rule: Rule, call: Call) -> None:
         self.rules.setdefault(rule.label, rule)

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +23,7 @@ from fairtrial.suite.spec import CaseSpec, Raw, SuiteSpec
 from fairtrial.targets.base import Target, secrets_named, texts_in
 from fairtrial.targets.site import Site
 from fairtrial.text.binding import At, bind, bind_fields, overlay, pick
+from fairtrial.text.credentials import credential_in
 from fairtrial.text.masking import key_shape
 from fairtrial.text.templates import names_in
 from fairtrial.text.values import parse_typed
@@ -87,13 +89,21 @@ class Suite:
         return Site(
             self.folder,
             secrets=values(self.secret_names),
-            keys=values(self.key_names),
+            keys=self._typed_credentials() | values(self.key_names),
             prices=spec.prices,
             judges=spec.judges,
             sandbox=spec.sandbox,
             sandbox_option=bind(self.selection.sandbox, SandboxSettings | None, at),
             inputs=self.at.inputs,
         )
+
+    def _typed_credentials(self) -> dict[str, str]:
+        """Variables that look like credentials are masked, although the suite does not declare them."""
+        holders: list[Any] = [self.spec, *(arm.spec for arm in self.arms)]
+        typed = [(name, value) for one in holders for name, value in (*one.vars.items(), *one.env.items())]
+        texts = [(name, str(value)) for name, value in (*typed, *(self.selection.vars or {}).items())]
+        found = [pair for pair in texts if not re.search(r"\s|\{\{", pair[1]) and credential_in("=".join(pair))]
+        return {f"{name}#{number}": text for number, (name, text) in enumerate(found, 1)}
 
     def settings_of(self, case: Case) -> CaseSpec:
         """The case's own settings. Raises Unusable if they cannot be read."""

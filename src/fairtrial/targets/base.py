@@ -16,8 +16,8 @@ from fairtrial.targets import KINDS
 from fairtrial.targets.demands import Demand
 from fairtrial.targets.site import Site
 from fairtrial.text.binding import At, mapping
+from fairtrial.text.credentials import credential_in
 from fairtrial.text.kinds import bind_kind
-from fairtrial.text.masking import key_shape
 from fairtrial.text.templates import Scope
 
 if TYPE_CHECKING:
@@ -147,10 +147,12 @@ def secrets_named(written: Any, at: At) -> list[str]:
 
 
 def _refuse_credentials(value: Any, at: At) -> None:
+    option = ""
     for text, here in texts_in(value, at):
         named = here.key.lower().replace("_", "-") in ("authorization", "x-api-key", "api-key", "x-auth-token")
-        if key_shape(text) or (named and "{{" not in text and text.strip()):
+        if credential_in(f"{option or here.key}={text}") or (named and "{{" not in text and text.strip()):
             raise here.error(
-                f"`{here.key}` holds a literal credential. Put it in an environment variable, "
+                f"`{option or here.key}` holds a literal credential. Put it in an environment variable, "
                 "and write {{ secrets.NAME }}, or `key_env: NAME` for a model."
             )
+        option = text if text.startswith("--") and "=" not in text else ""

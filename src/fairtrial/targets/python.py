@@ -11,7 +11,6 @@ from fairtrial.sandbox.function import Function
 from fairtrial.sandbox.pool import Pool
 from fairtrial.sandbox.worker import Recipe
 from fairtrial.targets.base import Call, Target
-from fairtrial.targets.site import Site
 from fairtrial.text.fingerprint import fingerprint
 from fairtrial.text.templates import Template
 from fairtrial.text.values import digest
@@ -19,10 +18,11 @@ from fairtrial.text.values import digest
 _NO_KEYWORDS: dict[str, Any] = {}
 
 
-def pool_for(site: Site, function: Function, role: str, interpreter: str | None = None) -> Pool:
-    os.mkdir(home := site.fresh_path())
-    load = function.load | {"role": role}
-    return Pool(Recipe(function.command(interpreter), str(function.folder), function.environment(home), load))
+def pool_for(call: Call, function: Function, role: str, interpreter: str | None = None) -> Pool:
+    os.mkdir(home := call.site.fresh_path())
+    load, env = function.load | {"role": role}, function.environment(home)
+    # A short time-out is meant for a call, and an import of a large library takes longer.
+    return Pool(Recipe(function.command(interpreter), str(function.folder), env, load, min(300, max(30, call.timeout))))
 
 
 def find_interpreter(name: str | None, function: Function) -> str | None:
@@ -58,7 +58,7 @@ class Python(Target, frozen=True):
 
     def _pool(self, call: Call) -> Pool:
         site = call.site
-        return site.shared((id(self), call.arm), lambda: pool_for(site, self.function, "target", self._python(call)))
+        return site.shared((id(self), call.arm), lambda: pool_for(call, self.function, "target", self._python(call)))
 
     def resolve(self, call: Call) -> Any:
         if self.args or self.interpreter:

@@ -1,6 +1,7 @@
 """Jinja, made strict: an undefined name, a comparison of text with a number, and a runaway loop are errors."""
 
 import operator
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -17,6 +18,8 @@ from fairtrial.text.values import as_text
 
 MAX_STEPS = 1_000_000
 MAX_LENGTH = 64 << 20
+_NUMERAL = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
+_TEXT_FILTERS = ("upper", "lower", "trim", "string", "title", "capitalize", "replace")
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "eq": operator.eq,
     "ne": operator.ne,
@@ -51,6 +54,8 @@ def _compare(left: Any, name: str, right: Any) -> Any:
     kinds = {_kind(other) for other in others} - {None}
     if _kind(_defined(left)) and kinds and _kind(left) not in kinds:
         raise TypeError("it compares text with a number. Convert one side, as in `level | int > 3`")
+    if name[:2] in ("gt", "lt") and all(isinstance(side, str) and _NUMERAL.fullmatch(side) for side in (left, right)):
+        raise TypeError("it orders two texts that look like numbers, and as text 10 comes before 9. Add `| float`")
     return _COMPARISONS[name](left, _defined(right))
 
 
@@ -151,7 +156,15 @@ class _Guards(NodeTransformer):
         return node
 
     def visit_Concat(self, node: nodes.Concat) -> Any:
-        return self.through("_sized", self.generic_visit(node))
+        self.generic_visit(node)
+        node.nodes = [self.through("_text", part) for part in node.nodes]
+        return self.through("_sized", node)
+
+    def visit_Filter(self, node: nodes.Filter) -> Any:
+        self.generic_visit(node)
+        # Jinja would turn null into the word None, which is not blank.
+        node.node = self.through("_text", node.node) if node.node and node.name in _TEXT_FILTERS else node.node
+        return node
 
     def visit_For(self, node: nodes.For) -> Any:
         self.generic_visit(node)
@@ -170,6 +183,7 @@ def _environment() -> _Environment:
     environment.filters.update(
         _compare=_compare,
         _truth=_truth,
+        _text=lambda value: as_text(_defined(value)),
         _counted=_counted,
         _sized=_sized,
         # Asking for the context stops Jinja from folding a constant `{{ }}` at compile time.

@@ -13,6 +13,8 @@ MATCH_SECONDS = 2.0
 
 @lru_cache(maxsize=4096)
 def compile_pattern(pattern: str, ignore_case: bool = False) -> Any:
+    if "\b" in pattern:
+        raise Unusable("in double quotes, `\\b` is a backspace and matches nothing. Put the pattern in single quotes")
     try:
         return regex.compile(pattern, regex.IGNORECASE if ignore_case else 0, cache_pattern=False)
     except (regex.error, RecursionError, OverflowError) as error:

@@ -22,7 +22,6 @@ from fairtrial.text.values import parse_json
 MAX_LINE = 64 << 20
 _HEAD_ROWS = 30
 _COMMA_NUMBER = re.compile(r"\s*-?(?:\d{1,3}(?:\.\d{3})+|\d+)(?:,\d+)?\s*")
-_AMBIGUOUS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 _SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
@@ -111,7 +110,9 @@ def _delimited(path: Path, name: str, wanted: Collection[str], options: TableOpt
         if options.decimal == "comma":
             rows = map(_with_decimal_points, rows)
         elif delimiter == ";" and options.decimal is None:
-            rows = (_unambiguous(row, wanted) for row in rows)
+            has_commas = any(re.fullmatch(r"-?\d+,\d+", cell) for row in first_rows for cell in row)
+            doubtful = re.compile(rf"\s*-?[1-9]\d{{0,2}}[,{'.' * has_commas}]\d{{3}}\s*")
+            rows = (_unambiguous(row, wanted, doubtful) for row in rows)
         yield from rows
 
 
@@ -182,12 +183,12 @@ def _with_decimal_points(row: Row) -> Row:
     }
 
 
-def _unambiguous(row: Row, wanted: Collection[str]) -> Row:
+def _unambiguous(row: Row, wanted: Collection[str], doubtful: re.Pattern[str]) -> Row:
     line, cells = row
     for column in wanted:
-        if isinstance(cells, dict) and _AMBIGUOUS.fullmatch(cell := cells.get(column, "")):
+        if isinstance(cells, dict) and doubtful.fullmatch(cell := cells.get(column, "")):
             return line, (
-                f"`{cell}` in the column `{column}` may have a decimal comma or a thousands comma. "
+                f"`{cell}` in the column `{column}` may have a decimal mark or a thousands mark. "
                 "Give the source `decimal: comma` or `decimal: point`"
             )
     return row
