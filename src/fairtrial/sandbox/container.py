@@ -1,6 +1,7 @@
 """Docker or Podman: a new container for each process, with the trial's folders mounted in it."""
 
 import asyncio
+import contextlib
 import csv
 import errno
 import io
@@ -9,7 +10,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from msgspec.structs import replace
 
 from fairtrial.sandbox.base import INSIDE, Launch, Sandbox, View, signalled
 from fairtrial.sandbox.hiding import Hidden
+from fairtrial.sandbox.janitor import LAST_WISH
 from fairtrial.sandbox.process import Finished, last_line, run_process
 from fairtrial.sandbox.settings import Mount, SandboxSettings
 from fairtrial.sandbox.workspace import Workspace
@@ -65,7 +67,11 @@ class Container(Sandbox):
             if not (program := shutil.which(name)):
                 reasons.append(f"{name} is not installed")
                 continue
-            info = subprocess.run([program, "info"], capture_output=True, text=True, stdin=subprocess.DEVNULL)
+            try:
+                info = subprocess.run([program, "info"], capture_output=True, text=True, input="", timeout=60)
+            except subprocess.TimeoutExpired:
+                reasons.append(f"{name} does not answer")
+                continue
             if info.returncode == 0:
                 rootless = any(line.strip() in ("rootless", "rootless: true") for line in info.stdout.splitlines())
                 return _Engine(program, "0:0" if rootless else f"{os.getuid()}:{os.getgid()}")
@@ -109,12 +115,10 @@ class Container(Sandbox):
 
     async def _read_seed(self) -> None:
         """The workspace is mounted over the image's own folder, so it starts with what that holds."""
-        seed, name = self.scratch(), _new_name()
-        await self._must("create", "--name", name, "--entrypoint", "/bin/sh", self.image)
-        try:
+        seed = self.scratch()
+        async with self._named() as name:
+            await self._must("create", "--name", name, "--entrypoint", "/bin/sh", self.image)
             copied = await self._ask("cp", f"{name}:{self.workdir}", seed)
-        finally:
-            await self._remove(name)
         self.seed = Path(seed) if copied.exit_code == 0 else None
 
     @property
@@ -134,19 +138,26 @@ class Container(Sandbox):
             )
         return done.stdout
 
-    async def _remove(self, name: str) -> None:
-        program = self._working.program
-        argv = [program, "rm", "--force", "--volumes", *(["--time=0"] if program.endswith("podman") else []), name]
-        # A thread finishes this even if the trial is cancelled again, and the container must not outlive it.
-        await asyncio.to_thread(subprocess.run, argv, capture_output=True, process_group=0)
+    @contextlib.asynccontextmanager
+    async def _named(self) -> AsyncIterator[str]:
+        """A name for a container, which is removed afterwards, even if this process is killed."""
+        program, name = self._working.program, f"fairtrial-{os.urandom(6).hex()}"
+        removal = [program, "rm", "--force", "--volumes", *(["--time=0"] if program.endswith("podman") else []), name]
+        (wish := Path(self.scratch() + LAST_WISH)).write_text("\0".join(removal))
+        try:
+            yield name
+        finally:
+            # A thread finishes this even if the trial is cancelled again, and the container must not outlive it.
+            await asyncio.to_thread(subprocess.run, removal, capture_output=True, process_group=0)
+            wish.unlink()
 
     async def run(self, launch: Launch) -> Finished:
         if problems := await self.start():
             raise OSError(errno.ENOENT, problems[0])
-        name, variables, view = _new_name(), Path(self.scratch()), self.view(launch.workspace)
+        variables, view = Path(self.scratch()), self.view(launch.workspace)
         env = {"LANG": "C.UTF-8", "HOME": view.home, "TMPDIR": view.tmp, **launch.env}
         variables.write_text("".join(f"export {key}={shlex.quote(value)}\n" for key, value in env.items()))
-        try:
+        async with self._named() as name:
             done = await run_process(
                 [self._working.program, "run", "--name", name, *self._options(launch, str(variables)), *launch.argv],
                 cwd="/",
@@ -155,9 +166,7 @@ class Container(Sandbox):
                 timeout=launch.timeout,
                 watch=launch.watch,
             )
-        finally:
-            variables.unlink()
-            await self._remove(name)
+        variables.unlink()
         warnings, started, stderr = done.stderr.partition(_STARTED)
         # An engine that was ended early may not have passed the announcement on yet.
         if not started and not done.timed_out and done.exit_code >= 0:
@@ -186,10 +195,6 @@ class Container(Sandbox):
             *(f"--mount={_mount(mount)}" for mount in {mount.place: mount for mount in mounts}.values()),
             *("--workdir", view.path, "--entrypoint", "/bin/sh", self.image, "-c", _ENTRY, "sh"),
         ]
-
-
-def _new_name() -> str:
-    return f"fairtrial-{os.urandom(6).hex()}"
 
 
 def _mount(mount: Mount) -> str:

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
@@ -107,14 +108,25 @@ class _Stream:
             self._loop.remove_reader(self.fd)
             self._loop = None
 
-    def close(self) -> None:
+    def close(self, *, still_written: bool) -> None:
+        """A server that is left running would die of writing to a closed pipe, so its output is read and dropped."""
         while self.read():
             pass
         self._let_go()
-        os.close(self.fd)
+        if still_written:
+            threading.Thread(target=_drain, args=(self.fd,), daemon=True).start()
+        else:
+            os.close(self.fd)
 
     def text(self) -> str:
         return capped_text(self.data, cut=self.total > OUTPUT_CAP)
+
+
+def _drain(fd: int) -> None:
+    os.set_blocking(fd, True)
+    while os.read(fd, 1 << 16):
+        pass
+    os.close(fd)
 
 
 def _stdin(data: bytes) -> int:
@@ -172,15 +184,18 @@ async def run_process(
     timeout: float,
     watch: Watch | None = None,
     detached_too: bool = False,
+    leave_running: bool = False,
     pass_fds: Sequence[int] = (),
 ) -> Finished:
     """Raises OSError if it cannot start. However this ends, cancelled too, the process's group has been killed.
 
-    With `detached_too`, so has every process that left the group. Without, it may leave a server running on purpose.
+    With `detached_too`, so has every process that left the group. With `leave_running`, a process that ends by itself
+    may leave a server in its group.
     """
     out = _Stream(lambda: signal_group(process), watch.on_output if watch else None)
     err = _Stream(out.on_endless)
     family, started = Family() if detached_too else None, time.monotonic()
+    spared = False
     try:
         ends = _stdin(stdin), out.child_end, err.child_end
         with family or STARTING:
@@ -190,18 +205,20 @@ async def run_process(
             if watch:
                 watch.started, watch.end = started, out.on_endless
             await running.wait()
+            spared = leave_running and not running.timed_out
         finally:
             seconds = time.monotonic() - started
             running.timer.cancel()
-            signal_group(process)
+            if not spared:
+                signal_group(process)
             process.wait()
             if watch:
                 watch.started, watch.end = None, lambda: None
             if family:
                 family.end(process.pid, seconds)
     finally:
-        out.close()
-        err.close()
+        out.close(still_written=spared)
+        err.close(still_written=spared)
     return Finished(process.returncode, out.text(), err.text(), seconds, running.timed_out, _cut(out.total, err.total))
 
 

@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import operator
 import os
-import tempfile
 from collections import deque
 from collections.abc import Callable, Coroutine, Hashable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from fairtrial.llm.prices import Price
 from fairtrial.sandbox.base import Sandbox, SandboxSettings, choose_sandbox
+from fairtrial.sandbox.janitor import Scratch
 from fairtrial.sandbox.trees import remove_tree
 from fairtrial.sandbox.workspace import Workspace
 from fairtrial.targets.attempts import Throttle
@@ -82,11 +82,11 @@ class Site:
         return Masker(self.keys | self.secrets)
 
     @cached_property
-    def scratch(self) -> str:
-        return os.path.realpath(tempfile.mkdtemp(prefix="fairtrial-"))
+    def _scratch(self) -> Scratch:
+        return Scratch()
 
     def fresh_path(self) -> str:
-        return f"{self.scratch}/{next(self._numbers)}"
+        return f"{self._scratch.path}/{next(self._numbers)}"
 
     def trial_id(self) -> str:
         return f"{self.token}-{next(self._numbers)}"
@@ -121,7 +121,7 @@ class Site:
         )
 
     def _out_of_sight(self) -> list[Path]:
-        return [*self.hidden, Path.home(), Path(self.scratch), *self.inputs]
+        return [*self.hidden, Path.home(), Path(self._scratch.path), *self.inputs]
 
     def shared(self, key: Hashable, make: Callable[[], _T]) -> _T:
         """One thing for the whole run, made on first use. Its async `close`, if it has one, is called at the end."""
@@ -155,5 +155,5 @@ class Site:
             if close := getattr(self._shared.popitem()[1], "close", None):
                 await close()
         self._spares.clear()
-        if scratch := self.__dict__.pop("scratch", None):
-            remove_tree(scratch)
+        if scratch := self.__dict__.pop("_scratch", None):
+            scratch.remove()
