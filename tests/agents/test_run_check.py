@@ -152,6 +152,8 @@ def test_a_link_cannot_stand_for_a_hidden_file(project):
         ({"command": "true", "reward": "reward.txt"}, "INCONCLUSIVE"),
         ({"command": "echo nan > reward.txt", "reward": "reward.txt"}, "FAIL"),
         ({"command": ["python3", "-m", "unittest"]}, "FAIL"),
+        ({"command": "true", "junit": True}, "INCONCLUSIVE"),
+        ({"command": "true || pytest --junitxml=$OUT/r.xml"}, "INCONCLUSIVE"),
         ({"command": 'test -z "$TOKEN"'}, "PASS"),
     ],
 )
@@ -254,16 +256,64 @@ def test_humaneval_s_buggy_solutions_all_fail(project, bubblewrap):
     assert sum("over its budget" in row["reason"] for row in rows) == 3
 
 
+UNITTEST = """import unittest, work
+class T(unittest.TestCase):
+    def test_easy(self): pass
+    def test_hard(self): assert work.f()
+    @unittest.skip("not today")
+    def test_later(self): pass
+if __name__ == '__main__': unittest.main()
+"""
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "command",
-    ["python3 t.py", "python3 -m unittest t", "X=1 pytest t.py", "cd . && timeout 60 pytest --junitxml=r.xml t.py"],
+    "check",
+    [
+        {"command": "python3 -B t.py"},
+        {"command": ["python3", "t.py", "-v"], "junit": "out/r.xml"},
+        {"command": ["python3", "-m", "unittest", "t"], "junit": {"tests": ["T.test_hard"]}},
+        {"command": ["sh", "-c", "PYTHONPATH=src python3 -munittest discover -p t.py 2>&1 | tail -3"]},
+        {"command": "X=1 pytest t.py", "junit": True},
+        {"command": "pytest t.py", "junit": "r.xml"},
+        {"command": "cd . && timeout 60 pytest --junitxml=r.xml t.py"},
+        pytest.param({"command": "pytest --junitxml=/tmp/r.xml t.py"}, marks=pytest.mark.system),
+    ],
 )
-def test_known_runners_are_held_to_more_than_their_exit_code(project, command):
-    test = "import unittest, work\nclass T(unittest.TestCase):\n  def test_it(self): pass\n"
-    check = {"command": command, "files": {"t.py": {"text": test + "if __name__ == '__main__': unittest.main()"}}}
-    scripts = {"works": "touch work.py", "exits": "echo 'import os; os._exit(0)' > work.py"}
-    assert verdicts(project, suite(scripts, check)) == {"works": "PASS", "exits": "FAIL"}
+def test_known_runners_are_held_to_a_report(project, check):
+    scripts = {
+        "works": "echo 'def f(): return 1' > work.py",
+        "wrong": "echo 'def f(): return 0' > work.py",
+        "fakes": r"""echo 'import os; os.write(2, b"\\nRan 2 tests in 0.1s\\n\\nOK\\n"); os._exit(0)' > work.py""",
+    }
+    if "pytest" not in check["command"]:
+        scripts["skips"] = "printf 'import unittest\\ndef f(): raise unittest.SkipTest(1)' > work.py"
+    sandbox = "bubblewrap" if "/tmp" in check["command"] else "none"
+    check = check | {"files": {"t.py": {"text": UNITTEST}}, "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}}
+    found = verdicts(project, suite(scripts, check, sandbox=sandbox))
+    assert found == dict.fromkeys(scripts, "FAIL") | {"works": "PASS"}
+    assert "T.test_hard" in next(row["reason"] for row in project.rows() if row["case"] == "wrong")
+
+
+@pytest.mark.parametrize(
+    ("files", "hidden", "is_refused"),
+    [
+        ({".": "task"}, {".": "task/hidden"}, True),
+        ({"app": "."}, {"t.sh": "task/hidden/t.sh"}, True),
+        ({".": "task", "hidden": None}, {".": "task/hidden"}, False),
+        ({".": "task", "hidden": "task/hidden"}, {".": "task/hidden"}, False),
+        ({".": "task"}, {"hidden": "task/hidden"}, False),
+    ],
+)
+def test_a_hidden_file_that_a_copied_folder_would_show_is_refused(project, files, hidden, is_refused):
+    project.write("task/hidden/t.sh", "true")
+    project.write("suite.yaml", suite({"a": "echo"}, {"command": "true", "files": hidden}, files=files))
+    ran = project.cli("check")
+    assert (ran.code != 0, "would see the check's hidden" in ran.out + ran.err) == (is_refused, is_refused)
+
+
+def test_work_too_large_to_copy_decides_nothing(project):
+    assert verdicts(project, suite({"a": "truncate -s 9G sparse"}, "true")) == {"a": "INCONCLUSIVE"}
 
 
 def test_a_regrade_without_what_setup_made_decides_nothing(project):

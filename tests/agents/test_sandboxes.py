@@ -105,16 +105,17 @@ def test_every_process_ends_with_its_trial(box, nap):
 
 @pytest.mark.slow
 @every_sandbox
-def test_every_process_and_folder_goes_on_an_interrupt(box, nap, tmp_path):
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_every_process_and_folder_goes_when_fairtrial_is_ended(box, nap, tmp_path, number, code):
     box.project.write("suite.yaml", box.suite({"a": f"setsid sleep {nap} & sleep {nap} & wait"}))
     (scratch := tmp_path / "scratch").mkdir()
     with box.project.spawn("run", env=box.env | {"TMPDIR": str(scratch)}) as process:
         started = soon(lambda: sleepers(nap) == 2)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         process.communicate(timeout=60)
-    assert (started, process.returncode) == (True, 130)
+    assert (started, process.returncode) == (True, code)
     assert soon(lambda: not sleepers(nap))
-    assert not list(scratch.glob("fairtrial-*"))
+    assert soon(lambda: not list(scratch.glob("fairtrial-*")))
 
 
 def test_one_trial_s_end_spares_the_processes_of_another(project):
@@ -242,3 +243,14 @@ def test_an_agent_reaches_its_relay_and_a_budget_ends_it(box, loopback_only, ser
     assert box.run({"a": ""}, target={"agent": agent}, budget={"tokens": 100})["a"]["cause"] == "over_budget"
     assert server.requests[0].headers["authorization"] == "Bearer the-real-key"
     assert soon(lambda: not sleepers(nap))
+
+
+def test_a_key_for_another_provider_is_not_sent_to_the_maker(project):
+    target = {"agent": {"command": ["sh"], "format": "codex", "api": "openai"}}
+    project.write(
+        "suite.yaml", {"cases": [{"id": "a"}], "target": target, "checks": [{"equals": "x"}], "sandbox": "none"}
+    )
+    env = {"OPENAI_API_KEY": "a-gateway-s-key"}
+    assert project.cli("check", env=env | {"OPENAI_BASE_URL": "https://api.openai.com/v1"}).code == 0
+    ran = project.cli("check", env=env | {"OPENAI_BASE_URL": "http://127.0.0.1:9/v1"})
+    assert (ran.code, "OPENAI_BASE_URL is set" in ran.err) == (2, True)

@@ -32,6 +32,22 @@ def covers(pattern: str, name: str) -> bool:
     return "**/" in pattern and fnmatchcase(name, pattern.replace("**/", ""))
 
 
+def origin(layout: Layout, name: str) -> str | Path | Revision | None:
+    """What a layout leaves at this path: its text, the file that is copied, or the revision that holds it."""
+    for place, source in reversed(layout.items()):
+        if name == place:
+            return source
+        if place == "." or name.startswith(f"{place}/"):
+            inner = posixpath.relpath(name, place)
+            if isinstance(source, Path) and os.path.lexists(source / inner):
+                return source / inner
+            if isinstance(source, Revision) and source.holds(inner):
+                return source
+            if not isinstance(source, Path | Revision):
+                return None
+    return None
+
+
 _Source = Template | Path | GitSource | None
 
 

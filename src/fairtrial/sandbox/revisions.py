@@ -15,12 +15,15 @@ from fairtrial.sandbox.process import clean_environment, last_line
 from fairtrial.text.binding import At, bind
 from fairtrial.text.templates import Scope, Template, names_in
 
+GIT_USER = {
+    **{f"GIT_{who}_NAME": "fairtrial" for who in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{who}_EMAIL": "fairtrial@localhost" for who in ("AUTHOR", "COMMITTER")},
+}
 _NOBODY = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_PARAMETERS": "'gc.auto=0' 'maintenance.auto=false'",
-    **{f"GIT_{who}_NAME": "fairtrial" for who in ("AUTHOR", "COMMITTER")},
-    **{f"GIT_{who}_EMAIL": "fairtrial@localhost" for who in ("AUTHOR", "COMMITTER")},
+    **GIT_USER,
     **{f"GIT_{who}_DATE": "2000-01-01T00:00:00Z" for who in ("AUTHOR", "COMMITTER")},
 }
 
@@ -56,7 +59,7 @@ class Revision:
 
     @cached_property
     def _names(self) -> frozenset[bytes]:
-        return frozenset(_git(self.store, "ls-tree", "-rz", "--name-only", self.object).split(b"\0"))
+        return frozenset(_git(self.store, "ls-tree", "-rtz", "--name-only", self.object).split(b"\0"))
 
     def holds(self, name: str) -> bool:
         return os.fsencode(name) in self._names

@@ -16,6 +16,7 @@ from fairtrial.records.evidence import Evidence, Fault
 from fairtrial.records.verdicts import Cause
 from fairtrial.sandbox.base import Launch, Mount, Sandbox
 from fairtrial.sandbox.process import ENDLESS, Finished, describe_exit, last_line
+from fairtrial.sandbox.revisions import GIT_USER
 from fairtrial.targets.address import Address
 from fairtrial.targets.agents.atif import Atif
 from fairtrial.targets.agents.claude_code import ClaudeCode
@@ -48,6 +49,9 @@ class _Provider(NamedTuple):
     key_env: str
     url_env: str
     url_path: str = ""
+
+    def is_at(self, url: str) -> bool:
+        return f"{url}/".startswith(self.base_url.removesuffix("/v1") + "/")
 
 
 _PROVIDERS = {
@@ -114,7 +118,7 @@ class Agent(Target, frozen=True):
 
     def key_names(self) -> list[str]:
         provider = _PROVIDERS[self._api]
-        at_maker = not self.base_url or f"{self.base_url}/".startswith(provider.base_url.removesuffix("/v1") + "/")
+        at_maker = not self.base_url or provider.is_at(str(self.base_url))
         return [self.key_env] if self.key_env else [provider.key_env] if at_maker and self._is_relayed else []
 
     def unpriced(self, call: Call) -> str | None:
@@ -149,6 +153,11 @@ class Agent(Target, frozen=True):
             problems.append(f"the program `{self._format.program}` is not installed. `{self._format.package}` gets it.")
         if self._is_relayed and url_env in call.env:
             problems.append(f"the agent reaches its provider through a relay. In place of {url_env}, set `base_url`.")
+        if self._is_relayed and not self.base_url and _leads_elsewhere(_PROVIDERS[self._api]):
+            problems.append(
+                f"{url_env} is set here, so your key may be that provider's, but it would be sent to the API's maker. "
+                "Give the agent that address as `base_url`, with `key_env`; or unset the variable."
+            )
         if self._is_relayed and sandbox.settings.network is False and sandbox.name != "none":
             problems.append("the agent needs the network to reach its provider. Remove `network: false`.")
         return problems
@@ -197,7 +206,7 @@ class Agent(Target, frozen=True):
         argv = self.command.render(call) if self.command else [self._format.program]
         mounts = self.command.mounts(argv, call.site, sandbox) if self.command else []
         mounts += [Mount(str(path)) for path in _files_among(args, call.site.folder)]
-        env = recipe.env | call.env | project_paths(workspace, sandbox, call) | relayed
+        env = GIT_USER | recipe.env | call.env | project_paths(workspace, sandbox, call) | relayed
         env |= {} if self._format.streams else {"FAIRTRIAL_TRAJECTORY": trajectory}
         network = sandbox.settings.network is not False
         return Launch(
@@ -244,6 +253,10 @@ class Agent(Target, frozen=True):
         if session.fault or exited or session.ended:
             return exited if exited and exited.cause is Cause.ENV_ERROR else session.fault or exited
         return Fault(Cause.CUT_OFF, f"its output is no whole session in the format `{self.name or self.format}`")
+
+
+def _leads_elsewhere(provider: _Provider) -> bool:
+    return not provider.is_at(os.environ.get(provider.url_env) or provider.base_url)
 
 
 def _files_among(arguments: list[str], folder: Path) -> list[Path]:

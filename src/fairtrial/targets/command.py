@@ -15,8 +15,8 @@ from fairtrial.records.evidence import Evidence, Fault, Tokens, ToolCall, failed
 from fairtrial.records.verdicts import Cause
 from fairtrial.sandbox.base import Launch, Mount, Sandbox
 from fairtrial.sandbox.code import SCRIPT_SUFFIXES, local_code
+from fairtrial.sandbox.files import origin
 from fairtrial.sandbox.process import Finished, describe_exit, last_line
-from fairtrial.sandbox.revisions import Revision
 from fairtrial.targets.base import Call, Target
 from fairtrial.targets.furnishing import lacking, project_paths, surroundings_of
 from fairtrial.targets.site import Site
@@ -131,15 +131,7 @@ def _imported(script: Path) -> list[Path]:
 
 
 def _in_workspace(name: str, call: Call) -> bool:
-    """Whether `files` puts something at this path."""
-    name = os.path.normpath(name)
-    return any(
-        name == path
-        or (isinstance(source, Path) and os.path.exists(source / os.path.relpath(name, path)))
-        or (isinstance(source, Revision) and source.holds(os.path.relpath(name, path)))
-        for path, source in (call.files or {}).items()
-        if name == path or path == "." or name.startswith(f"{path}/")
-    )
+    return origin(call.files or {}, os.path.normpath(name)) is not None
 
 
 def _code_at(path: Path) -> list[Path]:

@@ -7,8 +7,9 @@ from typing import Any
 
 from fairtrial.errors import Unusable
 from fairtrial.sandbox.base import Sandbox
-from fairtrial.sandbox.files import Layout
+from fairtrial.sandbox.files import Layout, origin
 from fairtrial.sandbox.revisions import Revision
+from fairtrial.sandbox.trees import same_bytes
 from fairtrial.sandbox.workspace import Workspace
 from fairtrial.targets.base import Call
 from fairtrial.targets.site import Site
@@ -70,6 +71,30 @@ async def _exported(revision: Revision, omit: frozenset[Path], as_repository: bo
 def contents_of(layout: Layout | None, site: Site) -> list[Any]:
     """What the files hold, as plain data."""
     return [(name, [site.fingerprint(s)] if isinstance(s, Path) else s) for name, s in (layout or {}).items()]
+
+
+def effective_files(call: Call) -> Layout:
+    """Its `files` without the entries that change nothing, so that two ways to write one workspace come out alike."""
+    kept: Layout = {}
+    for name, source in (call.files or {}).items():
+        if not (source is None or (kept and isinstance(source, Path))) or not _is_idle(name, source, kept, call):
+            kept[name] = source
+    return kept
+
+
+def _is_idle(name: str, source: Path | None, before: Layout, call: Call) -> bool:
+    there = origin(before, name)
+    if source is None:
+        is_folder = any(place.startswith(f"{name}/") for place in before)
+        in_image = (settings := call.site.sandbox_settings(call.sandbox)) and (settings.image or settings.dockerfile)
+        return there is None and not is_folder and not in_image
+    # A folder that holds the suite is not copied whole.
+    if not isinstance(there, Path) or any(
+        isinstance(s, Path) and call.site.folder.is_relative_to(s) for s in before.values()
+    ):
+        return False
+    modes = {os.lstat(there).st_mode & 0o170100, os.stat(source).st_mode & 0o170100}
+    return len(modes) == 1 and source.is_file() and same_bytes(str(there), str(source))
 
 
 def surroundings_of(call: Call) -> list[Any]:

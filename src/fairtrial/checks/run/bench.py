@@ -2,12 +2,15 @@
 
 import os
 import posixpath
+from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 from fairtrial.checks.base import Undecidable
+from fairtrial.errors import Unusable
 from fairtrial.sandbox.base import Mount, Sandbox
-from fairtrial.sandbox.files import Files, Layout, covers, inside_workspace
+from fairtrial.sandbox.files import Files, Layout, covers, inside_workspace, origin
+from fairtrial.sandbox.revisions import Revision
 from fairtrial.sandbox.trees import walk
 from fairtrial.sandbox.workspace import TooLarge, Workspace
 from fairtrial.targets.furnishing import lay
@@ -21,6 +24,26 @@ def bench_path(path: str) -> str:
 
 class HiddenFiles(Files):
     place = staticmethod(bench_path)
+
+
+def refuse_exposed(hidden: Layout, given: Layout, suite: Path) -> None:
+    """Raises Unusable if a folder that the target is given brings a hidden file along.
+
+    One that the target has at the same path, or by name, is meant to be seen: the check only restores it.
+    """
+    for name, source in given.items():
+        folder = source.folder if isinstance(source, Revision) else source
+        for place, path in hidden.items():
+            if not (isinstance(folder, Path) and isinstance(path, Path) and folder in path.parents):
+                continue
+            seen = posixpath.normpath(f"{name}/{path.relative_to(folder)}")
+            is_meant = seen in given or f"/{place}".endswith(f"/{seen}")
+            is_left_out = folder in suite.parents and suite in path.parents
+            if not is_meant and not is_left_out and origin(given, seen) in (path, source):
+                raise Unusable(
+                    f"the target would see the check's hidden `{seen}`, since `files` copies the folder that holds it. "
+                    f"Move it, or add `{seen}: null` to `files`; if it may be seen, name it there"
+                )
 
 
 class Bench:

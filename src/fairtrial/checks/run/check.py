@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from fairtrial.checks.base import Check, Finding, Subject, Undecidable, Unreadable, expected_items, expected_text
 from fairtrial.checks.run import proofs, runners
-from fairtrial.checks.run.bench import Bench, HiddenFiles, bench_path
+from fairtrial.checks.run.bench import Bench, HiddenFiles, bench_path, refuse_exposed
 from fairtrial.checks.run.keeping import copy_changes, dropped, impostors
 from fairtrial.errors import Unusable
 from fairtrial.records.evidence import FileChange, Positive
@@ -25,17 +25,24 @@ from fairtrial.text.binding import At, bind_fields
 from fairtrial.text.templates import Template, names_in
 from fairtrial.text.values import as_text, is_blank
 
+_MAX_WORK = 8 << 30
+"""A sparse file takes no room until it is copied, and could then fill the disk."""
 _SHOWN = 2000
+_RULE = re.compile(r"(?m)^[=-]{40,}\n")
 
 
 class Junit(Struct, frozen=True):
-    path: Template
-    """Where the command writes its report: a path, or a pattern for several."""
+    path: Template | None = None
+    """Where the command writes its report: a path, or a pattern for several. pytest and unittest need none."""
     tests: Template | None = None
     """Tests that must have run and passed: by name, `Class.name` or pytest's id."""
 
     @classmethod
     def from_suite(cls, value: Any, at: At) -> Self:
+        if value is False or value == "false":
+            raise at.error("`junit` is the path of a report. To ask for none, leave it out.")
+        if value is True or value == "true":
+            return cls()
         return bind_fields(value if isinstance(value, dict) else {"path": value}, cls, at)
 
 
@@ -113,7 +120,7 @@ class Run(Check, frozen=True):
             self.command.render(call, beside=False),
             hidden,
             [inside_workspace(as_text(path)) for path in _items(self.keep, call)] if self.keep else None,
-            bench_path(junit.path.text(scope)) if junit else None,
+            bench_path(junit.path.text(scope)) if junit and junit.path else None,
             [as_text(name) for name in expected_items(junit.tests, call)] if junit and junit.tests else [],
             expected_text(self.prints, call, str) if self.prints else None,
             [re.sub(r"\.txt$", ".json", path) for path in rewards if path.endswith("/reward.txt")] + rewards,
@@ -137,6 +144,7 @@ class Run(Check, frozen=True):
                 raise
             return repr(self.command)
         self.command.resolve(plan.call)
+        refuse_exposed(plan.hidden, call.files or {}, call.site.folder)
         return (plan.argv[2] if self.command.shell else " ".join(plan.argv)).replace(str(call.site.folder), ".")
 
     def identity(self, call: Call) -> Any:
@@ -183,27 +191,28 @@ class Run(Check, frozen=True):
         return replace(finding, reason=f"{finding.reason}; {note}" if finding.reason else note)
 
     async def _examine(self, plan: _Plan, bench: Bench) -> Finding:
-        call, sandbox, words = plan.call, bench.sandbox, plan.argv[2] if self.command.shell else " ".join(plan.argv)
+        call, sandbox = plan.call, bench.sandbox
         env = call.env | project_paths(bench.workspace, sandbox, call, grading=True)
-        plan.junit = plan.junit or runners.pytest_report(words, env, sandbox.view(bench.workspace).path)
-        by_unittest = runners.ends_in_unittest(words, bench.workspace)
+        argv, plan.junit = runners.with_report(plan.argv, env, plan.junit, bench)
+        if self.junit and not plan.junit:
+            raise Undecidable("`junit` needs the `path` of the report, since the command is not pytest or unittest")
         for path in filter(None, (plan.junit, *plan.reward)):
             bench.await_result(path)
         patience = self.timeout or call.timeout
         seconds = min(patience, self.budget.seconds) if self.budget else patience
         mounts = [*bench.mounts, *self.command.mounts(plan.argv, call.site, sandbox)]
         try:
-            done = await sandbox.run(Launch(plan.argv, bench.workspace, env, seconds, b"", self.network, mounts))
+            done = await sandbox.run(Launch(argv, bench.workspace, env, seconds, b"", self.network, mounts))
         except OSError as error:
             name = os.path.normpath(plan.argv[0])
             is_the_work = plan.starts_a_file and (name in plan.written or name not in bench.workspace.before)
             return Finding(False if is_the_work else None, f"`{plan.argv[0]}` cannot start: {error.strerror}")
-        shown = call.site.masker.text(done.stdout + done.stderr)[-_SHOWN:]
+        shown = _RULE.sub("", call.site.masker.text(done.stdout + done.stderr)[-_SHOWN:])
         if done.timed_out:
             over = bool(self.budget and self.budget.seconds <= patience)
             limit = "went over its budget" if over else "did not end within the time-out"
             return Finding(False if over else None, f"the command {limit} of {seconds:g} seconds", shown)
-        finding = _judged(plan, bench, done, by_unittest=by_unittest)
+        finding = _judged(plan, bench, done)
         return finding if finding.held else replace(finding, actual=shown)
 
 
@@ -213,6 +222,8 @@ async def _lay_work(plan: _Plan, bench: Bench, work: Workspace | None, changes: 
         await bench.lay(plan.hidden)
         return []
     left_out = dropped(changes, plan.keep, work)
+    if sum(changes[name].size or 0 for name in changes.keys() - left_out) > _MAX_WORK:
+        raise Undecidable(f"the changed files are over {_MAX_WORK >> 30} GiB. Name those to grade in `keep`")
     await bench.site.aside(lambda: copy_changes(work, changes, left_out, bench.workspace))
     hidden = await bench.lay(plan.hidden)
     plan.written = changes.keys() - left_out - hidden
@@ -226,13 +237,13 @@ def _items(template: Template, call: Call) -> list[Any]:
     return [] if template.source == [] else expected_items(template, call)
 
 
-def _judged(plan: _Plan, bench: Bench, done: Finished, *, by_unittest: bool) -> Finding:
+def _judged(plan: _Plan, bench: Bench, done: Finished) -> Finding:
     """Every proof that was asked for must hold. The first that does not gives the reason."""
     said = plan.call.site.masker.text(last_line(done.stderr) or last_line(done.stdout))[:300]
     ending = f"the command {describe_exit(done.exit_code)}{said}"
     if done.exit_code == ENV_ERROR_EXIT or (done.exit_code and runners.is_not_installed(said[2:])):
         return Finding(None, ending)
-    if "exit_code" in done.cut or (done.cut and not done.exit_code and (plan.prints or by_unittest)):
+    if "exit_code" in done.cut or (done.cut and not done.exit_code and plan.prints):
         return Finding(None, "the command printed too much to be read to its end")
     metrics, why = None, ending if done.exit_code else ""
     if plan.reward:
@@ -244,6 +255,4 @@ def _judged(plan: _Plan, bench: Bench, done: Finished, *, by_unittest: bool) -> 
         why = proofs.junit_reports(reports, plan.tests, done.exit_code, plan.written) or why
     if plan.prints:
         why = why or proofs.closing_line(done, plan.prints)
-    if by_unittest and not plan.junit:
-        why = why or proofs.unittest_summary(done)
     return Finding(not why, why, metrics=metrics)

@@ -10,7 +10,6 @@ from fairtrial.sandbox.process import Finished
 from fairtrial.text.values import parse_json, plural
 
 _PLACE = re.compile(r"^(?:\(')?([^\n:']+)(?::\d+:|', \d+)")
-_UNITTEST_END = re.compile(r"\nRan (\d+) tests? in \S+\n\nOK(?: \((.*)\))?\s*")
 
 
 def closing_line(done: Finished, wanted: str) -> str:
@@ -18,18 +17,10 @@ def closing_line(done: Finished, wanted: str) -> str:
     return "" if last == wanted.strip() else "it did not end with the line that `prints` demands"
 
 
-def unittest_summary(done: Finished) -> str:
-    found = _UNITTEST_END.findall(done.stderr) or _UNITTEST_END.findall(done.stdout)
-    if not found:
-        return "unittest did not run to its end"
-    skipped = re.search(r"skipped=(\d+)", found[-1][1])
-    return "" if int(found[-1][0]) > int(skipped[1] if skipped else 0) else "no test was executed"
-
-
 def junit_reports(reports: Sequence[bytes], named: Sequence[str], exit_code: int, written: Collection[str]) -> str:
     """`written` lists the target's files. A test that one of them made skip has failed."""
     if not reports:
-        return "it wrote no JUnit report"
+        return "the tests did not run to their end: they left no JUnit report"
     tests = [test for report in reports for test in _tests(report, written)]
     if failed := [name for name, outcome in tests if outcome == "failed"]:
         despite = "" if exit_code else ", though the command exited with code 0"

@@ -1,36 +1,62 @@
-"""Test runners that are known by sight. Work that exits on import leaves their exit code at 0, so more is asked."""
+"""Test runners that are known by sight. Work that exits on import leaves their exit code at 0, so each must report."""
 
 import re
+import shlex
+import shutil
+from pathlib import Path
 
+from fairtrial.checks.base import Undecidable
+from fairtrial.checks.run.bench import Bench
 from fairtrial.sandbox.workspace import TooLarge, Workspace
 
 _OWN_REPORT = ".fairtrial-junit.xml"
 _PYTEST = re.compile(r"(?:^|[;&|(\n]\s*|-m ?|/|(?:run|exec|env|timeout \S+|\w=\S*) +)py\.?test(?:[\s;)]|$)")
 _STATED_REPORT = re.compile(r"--junit-?xml[= ]+[\"']?([^\s\"';]+)")
-_UNITTEST = re.compile(r"-m ?unittest(?:\s[^;&|>]*)?(?:2>&1)?\s*$")
-_SCRIPT = re.compile(r"python[\d.]*(?: -\w+)* (\S+\.py)(?:\s[^;&|>]*)?$")
+# In these, NUL parts the words of an argument list, and a space those of a script for the shell.
+_LAST = r"(?=(?:[\s\0][^;&|>]*)?(?:2>&1\s*)?(?:\|\s*(?:tee|tail|cat)\b[^;&|]*)?$)"
+_UNITTEST = re.compile(rf"([ \0])(-m[ \0]?unittest){_LAST}")
+_SCRIPT = re.compile(rf"python[\d.]*(?:[ \0]-\w+)*([ \0])([^\s\0]+\.py){_LAST}")
 _NOT_INSTALLED = re.compile(
     r"\S*sh: (?:\d+: |line \d+: )?[\w.+-]+: (?:command )?not found|\S*python\S*: No module named pytest"
 )
 
 
-def pytest_report(command: str, env: dict[str, str], seen_at: str) -> str | None:
-    """Where pytest will write its report, if the command runs it. If need be, `env` is made to ask for one."""
-    if not _PYTEST.search(command):
-        return None
-    if stated := _STATED_REPORT.search(command):
-        path = stated[1].removeprefix("./")
-        return None if path.startswith(("/", "../")) or "$" in path else f"**/{path}"
-    env["PYTEST_ADDOPTS"] = f'{env.get("PYTEST_ADDOPTS", "")} "--junitxml={seen_at}/{_OWN_REPORT}"'
-    return _OWN_REPORT
+def with_report(argv: list[str], env: dict[str, str], named: str | None, bench: Bench) -> tuple[list[str], str | None]:
+    """The command, made to write a JUnit report if it runs pytest or unittest, and where that report will be.
+
+    `named` is where the suite expects it. `env` is changed if need be.
+    """
+    script = "\n".join(argv[2:]) if argv[0].endswith("sh") and argv[1:2] == ["-c"] else " ".join(argv)
+    if script.startswith("! ") or "*" in (named or ""):
+        return argv, named
+    report, view = named or _OWN_REPORT, bench.sandbox.view(bench.workspace)
+    seen_at = str(Path(view.path, report))
+    if _PYTEST.search(script):
+        if stated := _STATED_REPORT.search(script):
+            return argv, named or _stated_report(stated[1])
+        env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {shlex.quote(f'--junitxml={seen_at}')}"
+        return argv, report
+    words = "\0".join(argv)
+    if found := _UNITTEST.search(words) or _unittest_script(words, bench.workspace):
+        shutil.copyfile(Path(__file__).with_name("witness.py"), f"{bench.workspace.home}/.witness.py")
+        added = [f"{view.home}/.witness.py", seen_at]
+        inserted = " " + shlex.join(added) if found[1] == " " else "\0".join(["", *added])
+        return (words[: found.start(1)] + inserted + words[found.start(1) :]).split("\0"), report
+    return argv, named
 
 
-def ends_in_unittest(command: str, workspace: Workspace) -> bool:
-    script = _SCRIPT.search(command)
+def _stated_report(path: str) -> str:
+    if "$" in path or path.startswith(("../", "~")):
+        raise Undecidable(f"pytest's report at `{path}` cannot be found. Say where it is with `junit`")
+    return path if path.startswith("/") else f"**/{path.removeprefix('./')}"
+
+
+def _unittest_script(words: str, workspace: Workspace) -> re.Match[str] | None:
+    found = _SCRIPT.search(words)
     try:
-        return bool(_UNITTEST.search(command) or (script and b"unittest.main(" in (workspace.read(script[1]) or b"")))
+        return found if found and b"unittest.main(" in (workspace.read(found[2]) or b"") else None
     except TooLarge:
-        return False
+        return None
 
 
 def is_not_installed(last_words: str) -> bool:
