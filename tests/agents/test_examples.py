@@ -29,7 +29,7 @@ def real(name, server):
 def tasks(request, project, bubblewrap):
     if request.param == "starter":
         project.cli("init", "agent")
-        return 2
+        return 8
     shutil.copytree(ROOT / "examples/agents-md", project.path, dirs_exist_ok=True)
     return 7
 
@@ -37,7 +37,12 @@ def tasks(request, project, bubblewrap):
 def test_each_reference_passes_and_doing_nothing_fails(project, tasks):
     checks = yaml.safe_load((project.path / "suite.yaml").read_text())["checks"][:1]
     with_target(
-        project, None, arms={"solved": {}, "idle": {"target": {"command": "echo done"}}}, budget=None, checks=checks
+        project,
+        None,
+        arms={"solved": {}, "idle": {"target": {"command": "echo done"}}},
+        budget=None,
+        checks=checks,
+        gate="none",
     )
     ran = project.run(None, "--repeats", 1)
     assert (ran.trials("solved"), ran.trials("idle")) == ({"PASS": tasks}, {"FAIL": tasks})
@@ -69,6 +74,18 @@ def test_the_suite_that_opens_the_page_on_agents(project, serve, agents):
     fix = """sed -i 's/]", "-", title.lower())/]+", "-", title.lower()).strip("-")/' slug.py"""
     with_target(project, real("claude-code", serve(scripted([fix]))))
     assert project.run(env=agents).code == 0
+
+
+def test_a_prompt_file_is_shown_to_help_under_a_sealed_plan(project, serve, agents):
+    project.cli("init", "agent")
+    solutions = {path.name: path.read_text() for path in project.path.glob("tasks/*/solution/*.py")}
+    fix = "".join(f"[ -e {name} ] && cat > {name} <<'END'\n{code}END\n" for name, code in solutions.items())
+    model = scripted(lambda prompt: [fix + "true" if "Reproduce a fault" in prompt else "ls"])
+    with_target(project, real("claude-code", serve(model)), repeats=1)
+    assert project.cli("plan", "--seal", env=agents).code == 0
+    ran = project.cli("run", env=agents)
+    assert ran.code == 0, ran.out
+    assert "Confirmatory" in ran.out
 
 
 @pytest.mark.parametrize("number", [1, 2])

@@ -1,0 +1,2 @@
+def shares(cents: int, people: int) -> list[int]:
+    return [cents // people] * people
