@@ -170,3 +170,10 @@ def test_an_agent_advises_from_inside_its_sandbox(failing):
     told = failing.cli("advise", "triage", "--adviser", "adviser.yaml", "--json").json
     assert [note["cases"] for note in told["notes"]] == [GROUP["cases"]], told
     assert told["quote"]["at_least"]
+
+
+def test_nothing_is_written_into_a_run(failing, advise):
+    run = failing.cli("triage", "--json").json["run"]
+    assert "never changes" in advise({"cases": [VARIANT]}, "draft", "a case", "-o", f"{run}/new.yaml").err
+    assert "never changes" in failing.cli("triage", "--html", f"{run}/seal").err
+    assert failing.cli("verify").code == 0

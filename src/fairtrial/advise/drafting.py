@@ -11,6 +11,7 @@ from fairtrial.advise.dossiers import dossiers, shortened
 from fairtrial.advise.screening import CASE_KEYS, Screen, as_yaml, require_harmless
 from fairtrial.analysis.findings import Finding
 from fairtrial.errors import BadInput
+from fairtrial.store.locate import require_outside_runs
 from fairtrial.store.reader import StoredRun
 from fairtrial.suite.load import Suite, load_suite
 from fairtrial.targets.workflow.definition import Definition
@@ -99,9 +100,10 @@ def free_name(folder: Path, stem: str) -> Path:
 
 
 def require_apart(path: Path, suite: Suite | None) -> None:
-    """Raises BadInput if the file exists, or if a pattern under the suite's `cases` would take it in."""
+    """Raises BadInput if the file exists, is in a run, or if a pattern under the suite's `cases` would take it in."""
     if path.exists():
         raise BadInput(f"{path}: the file exists, and a proposal replaces nothing. Choose another --output.")
+    require_outside_runs(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch()
     try:
