@@ -151,3 +151,20 @@ def test_a_reply_is_never_passed_for_having_been_misread(project, serve, answer,
     server = serve(lambda request: "a login page" if request.path == "/login" else answer)
     assert project.run(suite(server.url, http, checks=[{"not_contains": "退款"}])).code == 1
     assert "malformed" not in project.rows()[0]["reason"]
+
+
+def test_a_regrade_sees_an_error_that_a_turn_no_longer_asks_about(project, serve):
+    server = serve(lambda request: (500, "oops") if request.body == b"one" else "fine")
+    excused = {"input": "one", "checks": [{"equals": 500, "of": "status"}]}
+    assert project.run(suite(server.url, cases=[{"id": "a", "turns": [excused, "two"]}])).code == 0
+    project.write("suite.yaml", suite(server.url, cases=[{"id": "a", "turns": ["one", "two"]}]))
+    assert project.cli("regrade", "--json").trials() == {"FAIL": 1}
+
+
+def test_a_conversations_tag_may_stand_in_any_row_but_rows_may_not_disagree(project, serve):
+    project.write(
+        "a.csv", "talk,input,level,on\na,hi,,y\na,sorry,P0,y\nb,hi,P0,y\nc,hi,P0,y\nc,hi,P1,y\nd,hi,,y\nd,hi,,n\n"
+    )
+    source = {"from": "a.csv", "group_by": "talk", "tags": {"level": "{{ level }}"}, "where": "on == 'y'"}
+    ran = project.run(suite(serve(lambda request: request.body).url, cases=[source], gate={"tags": {"level=P0": 1}}))
+    assert (ran.code, [case["place"] for case in ran.json["rejected"]]) == (1, ["a.csv:5", "a.csv:7"])

@@ -35,7 +35,7 @@ def begin(job: Job, evidence: Evidence, stored: Trial | None = None) -> list[Par
     """Starts every check. `stored` is the record that the evidence was read from, if it is not fresh."""
     parts = [Part(Subject(evidence, job.call), job.expectations, [])]
     if job.turns:
-        parts = _turns(job, evidence) + parts
+        parts = turn_parts(job, evidence) + parts
     for part in parts:
         if evidence.fault:
             part.results = [rule.not_run(expected) for rule, expected in part.expectations]
@@ -48,7 +48,7 @@ def begin(job: Job, evidence: Evidence, stored: Trial | None = None) -> list[Par
     return parts
 
 
-def _turns(job: Job, evidence: Evidence) -> list[Part]:
+def turn_parts(job: Job, evidence: Evidence) -> list[Part]:
     parts: list[Part] = []
     earlier: list[tuple[Call, Evidence]] = []
     replies = evidence.turns or []

@@ -6,6 +6,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from fairtrial.analysis.grid import Grid, pair_cases
+from fairtrial.engine.grading import turn_parts
 from fairtrial.engine.schedule import Slot
 from fairtrial.records.evidence import Evidence, Fault, failed
 from fairtrial.records.statuses import SUCCESS
@@ -14,6 +15,7 @@ from fairtrial.records.verdicts import DECIDED, POLICY, Cause
 from fairtrial.store.index import TrialIndex
 from fairtrial.store.reader import StoredRun
 from fairtrial.suite.cases import CaseSet
+from fairtrial.suite.jobs import Job
 from fairtrial.targets.base import Call
 
 
@@ -76,16 +78,24 @@ class Regrade:
         return trial
 
 
-def as_of_today(evidence: Evidence, call: Call, turns: int) -> Evidence:
+def as_of_today(evidence: Evidence, job: Job) -> Evidence:
     """An error that a check used to ask about is a crash once none does."""
     if evidence.fault:
         return evidence
-    if len(evidence.turns or ()) != turns:
+    if len(evidence.turns or ()) != len(job.turns or ()):
         return replace(evidence, fault=Fault(Cause.NO_EVIDENCE, "the conversation has changed since it was recorded"))
-    if evidence.exit_code and "exit_code" not in call.asks:
-        return replace(evidence, fault=Fault(Cause.CRASH, f"exited with code {evidence.exit_code}"))
-    if isinstance(evidence.status, int) and evidence.status >= 300 and "status" not in call.asks and not turns:
-        return replace(evidence, fault=Fault(Cause.CRASH, f"the service answered {evidence.status}"))
-    if evidence.jobs and evidence.status != SUCCESS and "status" not in call.asks:
-        return replace(evidence, fault=Fault(Cause.CRASH, f"the run ended as {evidence.status}"))
+    replies = [(part.subject.evidence, part.subject.call) for part in turn_parts(job, evidence)]
+    for reply, call in replies or [(evidence, job.call)]:
+        if reason := _unasked_error(reply, call):
+            return replace(evidence, fault=Fault(Cause.CRASH, reason))
     return evidence
+
+
+def _unasked_error(evidence: Evidence, call: Call) -> str | None:
+    if evidence.exit_code and "exit_code" not in call.asks:
+        return f"exited with code {evidence.exit_code}"
+    if "status" in call.asks:
+        return None
+    if isinstance(evidence.status, int) and evidence.status >= 300:
+        return f"the service answered {evidence.status}"
+    return f"the run ended as {evidence.status}" if evidence.jobs and evidence.status != SUCCESS else None

@@ -141,7 +141,7 @@ class LocalExecutor:
 
     async def _recall(self, trial: Underway, stored: Trial) -> Evidence:
         trial.attempts, trial.leaks = stored.attempts, stored.leaks
-        evidence = as_of_today(stored.evidence, trial.job.call, len(trial.job.turns or ()))
+        evidence = as_of_today(stored.evidence, trial.job)
         if self.replay and evidence.files:
             self.replay.run.copy_files(stored, self.recorder.put)
         if self.replay and any("files" in rule.reads for rule, _ in trial.job.expectations):

@@ -1,5 +1,6 @@
 """The cases of one run: read once, checked, narrowed, ordered, and spooled to disk so that memory stays flat."""
 
+import contextlib
 import hashlib
 import tempfile
 from array import array
@@ -13,15 +14,15 @@ import msgspec
 from fairtrial.errors import BadInput, Problems, Unusable, suggest
 from fairtrial.records.runs import MAX_TRIALS, CaseCounts
 from fairtrial.records.trials import Case, Rejected, has_tag
+from fairtrial.suite import about
 from fairtrial.suite.inspection import Inspector
 from fairtrial.suite.load import Suite
 from fairtrial.suite.sources import Draft, read_drafts
 from fairtrial.targets.recorded import Recorded
 from fairtrial.text.rejections import describe_rejected
 from fairtrial.text.templates import names_in
-from fairtrial.text.values import as_text, digest, to_json
+from fairtrial.text.values import digest, to_json
 
-_SAYS_NO = {"", "0", "00", "n", "no", "false", "na", "nan", "nil", "none", "null", "non", "nein", "否", "无"}
 _decode = msgspec.json.Decoder(Case).decode
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
@@ -40,7 +41,11 @@ class CaseSet:
         self._recorded = _recorded_columns(suite)
         self._read = self._rows = 0
         self._tags_met: set[str] = set()
-        self._order = self._narrowed(self._load())
+        try:
+            self._order = self._narrowed(self._load())
+            self._spool.flush()
+        except OSError as error:
+            raise BadInput(f"{error.filename or tempfile.gettempdir()}: {error.strerror}.") from None
         self.checks = self.inspector.check_uses(Counter(self._labels[position] for position in self._order))
         left_out = self._read - len(self) - len(self.rejected)
         rows = self._rows if self._rows != self._read else None
@@ -61,8 +66,8 @@ class CaseSet:
         return map(_decode, self.lines())
 
     def __del__(self) -> None:
-        if spool := getattr(self, "_spool", None):
-            spool.close()
+        with contextlib.suppress(AttributeError, OSError):
+            self._spool.close()
 
     def _line(self, position: int) -> bytes:
         self._spool.seek(self._starts[position])
@@ -89,19 +94,19 @@ class CaseSet:
             try:
                 scope = (
                     {**self.inspector.makers[0].under, **draft.vars, **(selection.vars or {})}
-                    if _renders(draft)
+                    if about.has_templates(draft)
                     else draft.vars
                 )
                 if draft.problem:
                     raise Unusable(draft.problem)
-                if draft.source.where and not draft.source.where.holds(scope):
+                if draft.source.where and not about.is_wanted(draft, draft.source.where, scope):
                     continue
-                case_id = _id(draft, scope)
+                case_id = about.case_id(draft, scope)
                 if case_id in positions:
                     problems.found.append(self._repeated(case_id, draft, positions[case_id]))
                     continue
                 positions[case_id] = -1
-                tags = _tags(draft, scope)
+                tags = about.tags(draft, scope)
                 if not selection.narrows_cases or self._chosen(case_id, tags):
                     labels = self._keep(draft, case_id, tags, scope)
                     positions[case_id] = len(self._labels)
@@ -154,7 +159,7 @@ class CaseSet:
             draft.own,
             draft.folder,
             draft.rows,
-            _known_failure(draft, scope),
+            about.known_failure(draft, scope),
             bool(draft.inline and draft.inline.reset),
         )
         keys, labels = self.inspector.inspect(case)
@@ -181,44 +186,5 @@ def _recorded_columns(suite: Suite) -> set[str]:
     return answers - names_in([suite.spec.checks, suite.spec.input])
 
 
-def _renders(draft: Draft) -> bool:
-    source = draft.source
-    return bool(draft.inline or source.id or source.where or source.tags or source.known_failure)
-
-
 def _matches(case_id: str, pattern: str) -> bool:
     return case_id == pattern or fnmatchcase(case_id, pattern)
-
-
-def _id(draft: Draft, scope: dict[str, object]) -> str:
-    template = (draft.inline and draft.inline.id) or draft.source.id
-    column = draft.source.group_by or "id"
-    if template is None and column not in draft.vars:
-        return draft.number
-    text = (template.text(scope) if template else as_text(draft.vars[column])).strip()
-    if not text:
-        raise Unusable("its id is blank")
-    return text
-
-
-def _tags(draft: Draft, scope: dict[str, object]) -> dict[str, str]:
-    templates = draft.source.tags | draft.inline.tags if draft.inline else draft.source.tags
-    if not templates:
-        return {}
-    return {name: text for name, template in templates.items() if (text := template.text(scope).strip())}
-
-
-def _known_failure(draft: Draft, scope: dict[str, object]) -> str | None:
-    if draft.inline and draft.inline.known_failure:
-        return _as_reason(draft.inline.known_failure)
-    template = draft.source.known_failure
-    for row in draft.rows or (draft.vars,):
-        cell = template.render({**scope, **row}) if template else None if draft.inline else row.get("known_failure")
-        if cell and (reason := _as_reason(as_text(cell))):
-            return reason
-    return None
-
-
-def _as_reason(text: str) -> str | None:
-    """A column of yes and no must not excuse the rows that say no."""
-    return None if "".join(filter(str.isalnum, text.casefold())) in _SAYS_NO else text.strip()
