@@ -48,6 +48,8 @@ class CheckUse(Record, frozen=True):
     """How many cases it applies to."""
     gating: bool = True
     llm_assisted: bool = False
+    metrics: tuple[str, ...] = ()
+    """The names that it measures, where they are known beforehand."""
 
 
 class Origin(Record, frozen=True):

@@ -1,7 +1,6 @@
 """Renders each case on every arm before anything runs, and rejects those that could not be judged."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from fairtrial.checks.base import Check
@@ -15,6 +14,7 @@ from fairtrial.suite.jobs import Job, JobMaker, expectations
 from fairtrial.suite.load import Suite
 from fairtrial.suite.turns import turn_call
 from fairtrial.targets.base import Call, Target
+from fairtrial.targets.furnishing import contents_of, effective_files
 from fairtrial.targets.recorded import Recorded
 from fairtrial.text.templates import names_in
 from fairtrial.text.values import digest, is_blank
@@ -89,15 +89,12 @@ class Inspector:
             self.needs.setdefault(repr(rule.check), (rule.check, call))
 
     def _key(self, call: Call, task: Any, resolved: Any) -> str:
-        if call.files:
-            task = task, [(name, self._content(source)) for name, source in call.files.items()]
+        if call.files and (files := effective_files(call)):
+            task = task, contents_of(files, self.site)
         env = call.env and [(name, self._named(name, value)) for name, value in sorted(call.env.items())]
         if setup := self.suite.spec.setup:
             resolved = resolved, [hook.command.resolve(call) for hook in setup]
         return f"{digest(task)}.{digest((resolved, env, call.budget, call.asks and sorted(call.asks), self.depends))}"
-
-    def _content(self, source: Any) -> Any:
-        return [self.site.fingerprint(source)] if isinstance(source, Path) else source
 
     def _named(self, name: str, value: str) -> Any:
         """A value of `env`, wherever the suite's folder is, with the hashes of the prompt or the code that it names."""
@@ -136,7 +133,8 @@ class Inspector:
         for applied, count in labels.items():
             cases.update(dict.fromkeys(applied, count))
         rules = self.rules | {rule.label: rule for rule in self.suite.rules}
-        return tuple(CheckUse(name, n, rules[name].gating, rules[name].check.llm_assisted) for name, n in cases.items())
+        uses = ((name, n, rules[name], rules[name].check) for name, n in cases.items())
+        return tuple(CheckUse(name, n, r.gating, check.llm_assisted, check.metrics or ()) for name, n, r, check in uses)
 
 
 def _asked(maker: JobMaker) -> list[str]:
