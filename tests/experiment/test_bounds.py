@@ -44,3 +44,15 @@ def test_a_rejected_case_counts_under_any_tag_that_it_may_have(project, tag, cod
 def test_the_default_gate_owns_up_to_known_failures(project):
     (condition,) = gated(project, [case(1, 1), case(0, 1, known_failure="open")], None).json["gate"]
     assert (condition["condition"], condition["outcome"]) == ("every case passes but for 1 known failure", "green")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("output", "code"), [([9], 1), ("unreadable", 1)])
+def test_a_target_cannot_report_its_own_grade(project, output, code):
+    project.write(
+        "bot.py", "import fairtrial\nrun = lambda x: fairtrial.Result(x, metrics={'recall': 1, 'seconds': 0})"
+    )
+    suite = {"cases": [{"vars": {"input": output, "gold": [1]}}], "target": {"python": "bot:run"}, "checks": [GOLD]}
+    ran = project.run(suite | {"gate": {"metrics": {"recall": {"mean_at_least": 1}}}})
+    measures = ran.json["arms"]["default"]["measures"]
+    assert (ran.code, measures["target.recall"]["mean"]) == (code, 1) and measures["seconds"]["mean"] > 0

@@ -274,3 +274,35 @@ def test_a_plain_run_loads_neither_numpy_nor_the_experiment_code(project):
         check=True,
     )
     assert not {"numpy", "scipy", "fairtrial.experiment.registry"} & set(done.stdout.split())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("check", "mend", "code"),
+    [
+        ({"equals": "n"}, {"checks": [{"equals": "y"}]}, 2),
+        ({"equals": "{{ want }}"}, {"vars": {"want": "y"}}, 2),
+        ({"equals": {"file": "gold.txt"}}, "gold.txt", 2),
+        ({"equals": {"file": "./gold/{{ half }}.txt"}}, "gold/1.txt", 2),
+        ({"python": "grader:grade"}, "grader.py", 2),
+        ({"equals": "{{ old }}"}, "cases.jsonl", 3),
+    ],
+)
+def test_a_mended_grader_is_no_gain_over_an_earlier_run(trials, project, check, mend, code):
+    trials.cases(new_only=20)
+    for name in ("gold.txt", "gold/0.txt", "gold/1.txt"):
+        project.write(name, "n")
+    project.write("grader.py", "grade = lambda evidence, vars: False")
+    suite = {"cases": "cases.jsonl", "vars": {"want": "n"}, "target": {"recorded": "{{ new }}"}, "checks": [check]}
+    before = project.run(suite).json["id"]
+    if mend == "cases.jsonl":
+        trials.cases(both=20)
+    elif isinstance(mend, str):
+        project.write(mend, "grade = lambda evidence, vars: True" if mend == "grader.py" else "y")
+    suite |= mend if isinstance(mend, dict) else {}
+    after = project.run(suite).json["id"]
+    assert project.cli("compare", before, after, "--require", "better").code == 3
+    assert project.run(suite | {"gate": {"comparison": "better"}}, "--baseline", before).code == code
+    project.write("suite.yaml", suite)
+    regraded = project.cli("regrade", before, "--json")
+    assert project.run(suite | {"gate": {"comparison": "better"}}, "--baseline", regraded.json["id"]).code == 3

@@ -187,6 +187,12 @@ def matching_arms(old: Grid, new: Grid) -> dict[str, str]:
     return {name: name for name in new.arms if name in old.arms}
 
 
+def changed_cases(old: Grid, new: Grid) -> list[int]:
+    """The old run's cases whose own content, such as their gold, is different in the new."""
+    pairs = ((index, earlier) for index, earlier in enumerate(pair_cases(old, new)[: new.kept]) if earlier is not None)
+    return [earlier for index, earlier in pairs if earlier < old.kept and old.digest(earlier) != new.digest(index)]
+
+
 def paired_sides(
     old: Grid, new: Grid, old_arm: str, new_arm: str, *, count_vanished: bool, clusters: Clusters | None = None
 ) -> tuple[Side, Side]:

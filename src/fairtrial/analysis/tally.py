@@ -75,6 +75,8 @@ class Tally:
         self.arms = {arm: ArmTally(letters[arm]) for arm in manifest.arms}
         for arm in self.arms.values() if manifest.repeats > 1 else ():
             arm.outputs = array("Q", [0]) * len(arm.letters)
+        self._taken = {"seconds", *(name for use in manifest.checks for name in use.metrics)}
+        """Names that the harness or a check measures. A target's own report of one goes under `target.NAME`."""
         self.done = 0
         self.spent = 0.0
         self.leaks: dict[str, list[int]] = defaultdict(list)
@@ -136,7 +138,16 @@ class Tally:
                     self.spent += judgement.cost
                 arm.judges_unpriced += not judgement.replayed and judgement.cost is None
         for name, parts in values.items():
+            if name not in self._taken:
+                self._take(name)
             arm.measures[name][slot] = sum(parts) / len(parts)
+
+    def _take(self, name: str) -> None:
+        """A Python check's metrics are known only once it gives them, and a target may have used the name by then."""
+        self._taken.add(name)
+        for arm in self.arms.values():
+            if name in arm.measures:
+                arm.measures[f"target.{name}"] = arm.measures.pop(name)
 
     def _add_usage(self, arm: ArmTally, slot: int, trial: Trial) -> None:
         evidence = trial.evidence
@@ -145,7 +156,7 @@ class Tally:
         usage = {"tokens": tokens, "cost": evidence.cost, "tool_calls": calls}
         for name, value in (*(evidence.metrics or {}).items(), *usage.items()):
             if value is not None:
-                arm.measures[name][slot] = value
+                arm.measures[f"target.{name}" if name in self._taken else name][slot] = value
         arm.unpriced += evidence.cost is None and evidence.tokens is not None
         self._add_cost(arm, trial, evidence.cost)
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fairtrial.analysis.comparison import matching_arms
+from fairtrial.analysis.comparison import changed_cases, matching_arms
+from fairtrial.analysis.grid import MISSING, Grid
 from fairtrial.analysis.results import Results, load_results
 from fairtrial.engine.cost_cap import CostCap
 from fairtrial.engine.preflight import require_prices
@@ -112,7 +113,7 @@ async def start_run(cases: CaseSet, request: RunRequest, options: RunOptions) ->
             plan=masked_plan(cases, options),
             accepting=request.accept,
             origin=source and Origin("reuse", source.manifest.id, source.digest),
-            baseline=baseline and _baseline(baseline, manifest, writer),
+            baseline=baseline and _baseline(baseline, cases, manifest, writer),
         )
 
     replay = source and Reuse(source, cases)
@@ -145,11 +146,26 @@ async def _start_sealed(cases: CaseSet, request: RunRequest, options: RunOptions
     return await execute_on_record(cases, replace(options, rules=rules, amend=amend, carried=carried), registry)
 
 
-def _baseline(results: Results, manifest: Manifest, writer: RunWriter) -> Baseline:
+def _baseline(results: Results, cases: CaseSet, manifest: Manifest, writer: RunWriter) -> Baseline:
+    from fairtrial.analysis.grading import grading_differences
+    from fairtrial.experiment.design import grader_files
+
     grid, name = results.tally.grid, results.run.manifest.id
     if results.run.digest is None:
         raise BadInput(f"--baseline: the run {name} is not finished. Resume it first.")
     paired = matching_arms(grid, replace(grid, arms={arm: bytearray() for arm in manifest.arms}))
     if unmatched := [arm for arm in manifest.arms if arm not in paired]:
         raise BadInput(f"--baseline: the run {name} has no arm `{unmatched[0]}`. Choose the arms with --arm.")
+    source = results.run.manifest
+    if differences := grading_differences(source, manifest, grader_files(cases)):
+        raise BadInput(
+            f"--baseline: the run {name} was graded differently ({', '.join(differences[:5])}), so a gain could be "
+            f"the grader's. Regrade the baseline first: `fairtrial regrade {name}`."
+        )
+    # Its verdict on a case that has changed since is no verdict on today's case.
+    stale = () if source.origin and source.origin.kind == "import" else changed_cases(grid, Grid.of_cases(cases))
+    grid = replace(grid, arms={arm: bytearray(letters) for arm, letters in grid.arms.items()})
+    for letters in grid.arms.values():
+        for index in stale:
+            letters[index * grid.repeats : (index + 1) * grid.repeats] = MISSING * grid.repeats
     return Baseline(name, results.run.digest, writer.blobs.put(to_json(grid)))

@@ -155,6 +155,8 @@ class _Comparer:
     def outcome(self, arms: dict[str, ArmSummary], pairings: list[Pairing]) -> Outcome:
         if (claim := self.asked.require) is None:
             return Outcome.UNDECIDED if any(arm.undecided == arm.planned for arm in arms.values()) else Outcome.MEASURED
+        if not self.study.graded_alike:
+            return Outcome.UNDECIDED
         outcomes = {pairing.claims.get(claim, Outcome.UNDECIDED) for pairing in pairings}
         for run in self.study.runs:
             outcomes |= {condition.outcome for condition in run.summary.gate if condition.arm is None}

@@ -63,7 +63,7 @@ def design_of(cases: CaseSet, own_files: tuple[Path, ...]) -> Design:
         {arm.name: _hash(arm.written) for arm in suite.arms},
         files,
         sorted(sources & files.keys()),
-        sorted({os.path.relpath(path, suite.folder) for path in _graders(cases)}),
+        grader_files(cases),
         dict(sorted(hashes.items())),
     )
 
@@ -82,10 +82,11 @@ def _files(cases: CaseSet, left_out: set[Path | None]) -> Iterator[tuple[str, st
             yield name, hashed
 
 
-def _graders(cases: CaseSet) -> Iterator[Path]:
-    for rule in cases.inspector.rules.values():
-        for setting in astuple(rule.check):
-            yield from setting.code if isinstance(setting, Function) else ()
+def grader_files(cases: CaseSet) -> list[str]:
+    """The code of the Python checks, by path from the suite."""
+    settings = (setting for rule in cases.inspector.rules.values() for setting in astuple(rule.check))
+    code = (path for setting in settings if isinstance(setting, Function) for path in setting.code)
+    return sorted({os.path.relpath(path, cases.suite.folder) for path in code})
 
 
 def changes(old: Design, new: Design) -> list[Change]:

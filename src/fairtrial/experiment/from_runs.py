@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from fairtrial.analysis.comparison import matching_arms
+from fairtrial.analysis.comparison import changed_cases, matching_arms
 from fairtrial.analysis.contrasts import Samples, samples_of
+from fairtrial.analysis.grading import grading_differences
 from fairtrial.analysis.grid import pair_cases, row_verdict
 from fairtrial.analysis.measures import measure
 from fairtrial.analysis.ratings import Ratings, read_ratings
@@ -20,14 +21,13 @@ from fairtrial.text.values import plural
 
 def study_of_runs(runs: list[Results]) -> Study:
     """With several, each arm is compared with its counterpart in the first run."""
-    first, labels = runs[0].tally.grid, _labels(runs)
     clash = len({arm for run in runs for arm in run.summary.arms}) < sum(len(run.summary.arms) for run in runs)
-    ids, notes, pairs = list(first.ids), list[str](), []
+    ids, notes, unfair, pairs = list(runs[0].tally.grid.ids), list[str](), list[str](), []
     tagged: dict[tuple[str, str], dict[int, None]] = defaultdict(dict)
     columns: dict[str, Column] = {}
     names: list[dict[str, str]] = []
-    for run, label in zip(runs, labels, strict=True):
-        grid, arms = run.tally.grid, run.summary.arms
+    for run, label in zip(runs, _labels(runs), strict=True):
+        arms = run.summary.arms
         names.append({arm: arm if not clash else label if len(arms) == 1 else f"{label}:{arm}" for arm in arms})
         numbers, ratings = _numbers(runs[0], run, ids), read_ratings(run.run.folder)
         columns |= {names[-1][arm]: _column(run, arm, numbers, ratings) for arm in arms}
@@ -36,15 +36,25 @@ def study_of_runs(runs: list[Results]) -> Study:
         notes += _notes(run, label, ratings)
         if len(names) > 1:
             pairs += [(names[0][old], names[-1][new]) for new, old in _counterparts(runs[0], run).items()]
-            changed = sum(
-                j < first.kept and grid.digest(i) != first.digest(j) for i, j in enumerate(numbers[: grid.kept])
-            )
-            notes += [f"In {label}, the content of {plural(changed, 'shared case')} is different."] * bool(changed)
+            unfair += _unfair(runs[0], run, label)
     baseline, *others = columns
     cluster = next(filter(None, (run.run.manifest.cluster for run in runs)), None)
     name = " and ".join(dict.fromkeys(run.summary.name for run in runs))
     pairs = pairs or [(baseline, arm) for arm in others]
-    return Study(name, ids, columns, pairs, {tag: list(cases) for tag, cases in tagged.items()}, cluster, notes, runs)
+    tags = {tag: list(cases) for tag, cases in tagged.items()}
+    return Study(name, ids, columns, pairs, tags, cluster, notes + unfair, runs, graded_alike=not unfair)
+
+
+def _unfair(first: Results, run: Results, label: str) -> list[str]:
+    """Another tool's grading cannot be held against ours, so nothing is said of it."""
+    old, new = first.run.manifest, run.run.manifest
+    differences = grading_differences(old, new)
+    if old.suite and new.suite and (changed := changed_cases(first.tally.grid, run.tally.grid)):
+        differences.append(f"the content of {plural(len(changed), 'case')}")
+    said = (
+        f"{label} differs in {', '.join(differences[:5])}, so the difference may not be the arm's. Regrade the first."
+    )
+    return [said] if differences else []
 
 
 def _labels(runs: list[Results]) -> list[str]:

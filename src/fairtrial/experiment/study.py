@@ -49,6 +49,7 @@ class Study(Struct, frozen=True):
     """A tag."""
     notes: list[str] = field(default_factory=list)
     runs: list[Results] = field(default_factory=list)
+    graded_alike: bool = True
 
     def clusters(self) -> Clusters | None:
         return clusters_of(self.tagged, self.cluster, len(self.ids))

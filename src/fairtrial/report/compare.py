@@ -70,7 +70,8 @@ def _counts(found: Comparison) -> str:
     if found.two_proportion_p is None:
         parts.append(f"it wins on {plural(found.wins, 'case')}, ties on {found.ties:,} and loses on {found.losses:,}")
     if found.nnt:
-        parts.append(f"one {'more pass' if found.nnt > 0 else 'pass fewer'} in every {abs(found.nnt):,.1f} cases")
+        every = "case" if abs(found.nnt) < 1.05 else f"{abs(found.nnt):,.1f} cases"
+        parts.append(f"one {'more pass' if found.nnt > 0 else 'pass fewer'} in every {every}")
     parts += [plural(found.clusters, "cluster")] if found.clusters else []
     parts += [f"alpha {found.alpha:.3g}{', one-sided' * (found.sides == 1)}"]
     said = "; ".join(parts)
@@ -92,7 +93,7 @@ def arm_table(found: Compared) -> list[list[str]]:
     if any(arm.undecided for arm in arms):
         columns["worst to best"] = [f"{percent(a.pass_rate.worst)} to {percent(a.pass_rate.best)}" for a in arms]
     if any(arm.cost_per_success is not None for arm in arms):
-        columns["cost a success"] = [dollars(arm.cost_per_success) for arm in arms]
+        columns["cost a success"] = [dollars(a.cost_per_success) if a.pass_rate.worst else "no success" for a in arms]
     if any(effort.first_success for effort in efforts):
         columns["time to first success"] = [
             duration(e.first_success.median if e.first_success else None) for e in efforts
