@@ -52,3 +52,11 @@ def test_a_case_that_needs_a_full_reset_runs_alone(project, log):
         == 0
     )
     assert "".join(log.read_text().split()) == "x" * 8 + "RAAR" + "x" * 8 + "R"
+
+
+def test_a_server_outlives_its_set_up_and_the_runs_reset_follows_a_failed_one(project, log):
+    waits = {"command": f"until test -s {log}; do sleep 0.01; done; echo ok"}
+    resets = [{"command": "false"}, {"command": f"echo stopped >> {log}", "per": "run"}]
+    setup = {"command": f"(sleep 0.05; echo up >> {log}) &", "per": "run"}
+    ran = project.run(suite(log, target=waits, setup=setup, reset=resets, timeout=20))
+    assert (ran.trials(), log.read_text()) == ({"PASS": 1, "ENV_ERROR": 1}, "up\nstopped\n")

@@ -42,6 +42,13 @@ def test_the_makers_key_is_not_sent_to_another_server(project, serve):
     assert "authorization" not in server.requests[0].headers
 
 
+def test_a_gateways_key_is_not_sent_to_the_maker(project):
+    project.write("suite.yaml", {"cases": [{"input": "hi"}], "target": {"model": "m"}, "checks": [{"contains": "x"}]})
+    assert project.cli("check", env={"OPENAI_API_KEY": "dummy-key-1"}).code == 0
+    ran = project.cli("check", env={"OPENAI_API_KEY": "dummy-key-1", "OPENAI_BASE_URL": "http://127.0.0.1:1"})
+    assert "OPENAI_BASE_URL is set" in ran.err
+
+
 @both
 def test_a_reply_cut_off_is_undecided_unless_the_limit_is_the_budget(project, serve, api):
     server = serve(lambda request: model_reply(request, "Paris", cut=True))

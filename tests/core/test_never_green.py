@@ -49,6 +49,7 @@ CHECK = "checks: [{contains: hello}]\n"
         (ONE + ECHO + 'vars: {a: null}\nchecks: [{not_contains: "{{ a | upper }}"}]', "blank"),
         (ONE + ECHO + 'vars: {a: "10", b: "9"}\nchecks: [{contains: hello, when: a > b}]', "Add `| float`"),
         ('cases: [{vars: {q: ""}}]\ninput: "{{ q }}"\n' + ECHO + "checks: [{not_contains: x}]", "shown nothing"),
+        (ONE + ECHO + "checks: [{schema: {type: string, format: emial}}]", "emial"),
         (ONE + ECHO + CHECK + "gate: {}", "can judge nothing"),
         (ONE + ECHO + CHECK + "gate: {pass_rate: 0}", "above 0"),
         (ONE + ECHO + CHECK + "gate: {pass_rate: 90}", "at most 1"),

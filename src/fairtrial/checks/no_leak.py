@@ -20,7 +20,8 @@ _OVERLAP = 64 << 10
 def leaked(masker: Masker, evidence: Evidence, workspace: Workspace | None) -> set[str]:
     """The names of the masker's secrets that show in the evidence, or in any file that the target wrote."""
     found = masker.named_in(to_json(replace(evidence, canaries=None)))
-    for name in evidence.files or ():
+    # No change under .git is recorded, but a token in a remote's URL is a common leak.
+    for name in (*(evidence.files or ()), ".git/config"):
         for chunk in _chunks(workspace, name) if workspace else ():
             found |= masker.named_in(chunk)
     return found

@@ -50,7 +50,9 @@ def _validator(text: str) -> Any:
         raise Unusable("the schema must be a mapping with something in it, such as {type: object}")
     _refuse_unknown_keywords(schema)
     try:
-        return jsonschema_rs.validator_for(schema, validate_formats=True, retriever=_no_fetching)
+        return jsonschema_rs.validator_for(
+            schema, validate_formats=True, ignore_unknown_formats=False, retriever=_no_fetching
+        )
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         raise Unusable(f"the schema is not valid: {getattr(error, 'message', error)}") from None
 

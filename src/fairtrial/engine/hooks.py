@@ -61,7 +61,8 @@ async def _run_all(hooks: list[Hook], call: Call, what: str, folder: str | None 
         env = clean_environment() | {"HOME": home} | call.env
         try:
             argv = hook.command.render(call)
-            done = await run_process(argv, cwd=folder or str(site.folder), env=env, timeout=hook.timeout)
+            cwd = folder or str(site.folder)
+            done = await run_process(argv, cwd=cwd, env=env, timeout=hook.timeout, leave_running=True)
         except (OSError, Unusable) as error:
             return Fault(Cause.ENV_ERROR, f"the {what} command cannot start: {error}")
         if done.timed_out or done.exit_code:

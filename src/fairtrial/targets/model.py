@@ -1,5 +1,6 @@
 """A model behind the OpenAI chat or the Anthropic messages protocol."""
 
+import os
 import time
 from typing import Any, ClassVar, Literal, cast
 
@@ -55,8 +56,19 @@ class Model(Target, frozen=True):
     def key_names(self) -> list[str]:
         if self.key_env:
             return [self.key_env]
-        at_maker = not self.base_url or f"{self.base_url}/".startswith(self._api.BASE_URL.removesuffix("/v1") + "/")
-        return [self._api.KEY_ENV] if at_maker else []
+        return [self._api.KEY_ENV] if not self.base_url or self._is_maker(str(self.base_url)) else []
+
+    def missing(self, call: Call) -> list[str]:
+        name = self._api.KEY_ENV.replace("API_KEY", "BASE_URL")
+        if self.base_url or self._is_maker(os.environ.get(name) or self._api.BASE_URL):
+            return []
+        return [
+            f"{name} is set here, so your key may be that provider's, but it would be sent to the API's maker. "
+            "Give the model that address as `base_url`, with `key_env`; or unset the variable."
+        ]
+
+    def _is_maker(self, url: str) -> bool:
+        return f"{url}/".startswith(self._api.BASE_URL.removesuffix("/v1") + "/")
 
     def unpriced(self, call: Call) -> str | None:
         name = self.name.text(call.vars)
