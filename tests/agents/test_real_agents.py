@@ -50,6 +50,17 @@ def test_each_works_by_name_and_never_holds_the_key(project, serve, agents, name
     assert all(KEY in " ".join(request.headers.values()) for request in server.requests)
     assert b"Create hello.txt" in server.requests[0].body
     assert (b"Always mind the gap." in server.requests[0].body) == (name != "mini-swe-agent")
+    assert row["metrics"]["guide_sent"] == (name != "mini-swe-agent")
+
+
+def test_a_guide_under_a_name_that_the_agent_does_not_read_is_no_result(project, serve, agents):
+    sent = [{"at_least": 1, "of": "metrics", "path": "guide_sent"}]
+    guide = {"text": '# Größe\r\n\r\nAlways mind the "gap".\r\n'}
+    arms = {name: {"files": {f"{name}.md": guide}, "requires": sent} for name in ("GEMINI", "AGENTS")}
+    ran = project.run(
+        suite("codex", serve(scripted(["echo hello > hello.txt"])), arms=arms), env=agents | {"MY_KEY": KEY}
+    )
+    assert (ran.trials("GEMINI"), ran.trials("AGENTS")) == ({"NOT_CONFIGURED": 1}, {"PASS": 1})
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,8 @@ class Relay:
         self.faults: list[Fault] = []
         self.fault: Fault | None = None
         """That of the request which ended last."""
+        self.unseen: set[bytes] = set()
+        """Phrases to look out for. Each is taken out once it has been sent to the model."""
         self._waited, self._down_since = 0.0, 0.0
         self._handlers: set[asyncio.Task[Any]] = set()
 
@@ -116,6 +118,7 @@ class Relay:
         body, counts = await request.read(), bool(_ASKS.fullmatch(path))
         if counts:
             self._waited, self._down_since = self.waited, 0
+            self.unseen -= {phrase for phrase in self.unseen if phrase in body}
         try:
             async with self._send(request, path, body) as reply:
                 if reply.status == 200:

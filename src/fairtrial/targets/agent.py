@@ -189,7 +189,7 @@ class Agent(Target, frozen=True):
         site, provider = call.site, _PROVIDERS[self._api]
         key = next((site.keys.get(name, "").strip() for name in self.key_names()), None)
         base_url = self.base_url.render(call) if self.base_url else provider.base_url
-        relay = meter.relay = Relay(site.shared(Transport, Transport), base_url, key, meter.check)
+        meter.follow(relay := Relay(site.shared(Transport, Transport), base_url, key, meter.check))
         await stack.enter_async_context(relay.serving())
         names = [*self.key_names(), *([] if self.key_env in _BEARER_TOKENS else [provider.key_env])]
         url = f"http://{sandbox.host}:{relay.port}{provider.url_path}"

@@ -1,6 +1,8 @@
 """Follows what an agent spends while it runs, and ends it when it goes over its budget or cannot go on."""
 
 import asyncio
+import contextlib
+import re
 import time
 from typing import TYPE_CHECKING
 
@@ -9,6 +11,7 @@ from fairtrial.llm.usage import total_of
 from fairtrial.records.evidence import Evidence, Fault, Tokens, ToolCall, known_sum
 from fairtrial.records.verdicts import Cause
 from fairtrial.sandbox.process import Watch
+from fairtrial.sandbox.workspace import TooLarge
 from fairtrial.targets.agents.session import Session
 from fairtrial.targets.asking import against_budget
 from fairtrial.targets.base import Call
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
     from fairtrial.llm.relay import Relay
 
 _ANY_CALL = ToolCall("")
+_GUIDES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+_SAME_IN_JSON = re.compile(rb"\w[\w ,.:;()`*-]{7,}")
 _FALSE_STARTS = 3
 """Until the provider has answered once, nothing is lost by starting afresh, and agents would retry for minutes."""
 
@@ -30,8 +35,18 @@ class Meter:
         self.stopped: Fault | None = None
         """Why the agent was ended."""
         self._faults_seen = 0
+        self._phrases: set[bytes] = set()
         if watched := call.site.secrets | (call.canaries or {}):
             session.secrets = Masker(watched)
+
+    def follow(self, relay: "Relay") -> None:
+        """A guide is known on its way to the model by its longest plain phrase."""
+        self.relay, workspace = relay, self.call.workspace
+        for name in _GUIDES:
+            with contextlib.suppress(TooLarge):
+                if workspace and (phrases := _SAME_IN_JSON.findall(workspace.read(name) or b"")):
+                    self._phrases.add(max(phrases, key=len).strip())
+        relay.unseen = set(self._phrases)
 
     @property
     def waited(self) -> float:
@@ -93,6 +108,7 @@ class Meter:
         if relay:
             limits = sum(fault.cause is Cause.RATE_LIMITED for fault in relay.faults)
             metrics = {"model_calls": len(relay.answered), "rate_limits": limits}
+            metrics |= {"guide_sent": int(relay.unseen != self._phrases)} if self._phrases else {}
         model = session.model or next((e.model for e in relay.answered), None) if relay else session.model
         return Evidence(
             session.answer,
