@@ -87,13 +87,16 @@ class Target(Struct, frozen=True, dict=True):
         _refuse_credentials(value, at)
         entry = mapping(value, at)
         keys = [key for key in entry if key in KINDS.built_in] or [key for key in entry if key in KINDS.all()]
+        if "agent" in keys:
+            # These are settings of an agent, too.
+            keys = [key for key in keys if key not in ("model", "command")]
+        elif "command" in keys and "format" in entry:
+            return cls.from_suite({"agent": entry}, at)
         if len(keys) > 1:
             raise at.error(f"a target is of one kind, but this has `{keys[0]}` and `{keys[1]}`. Keep one.")
         if not keys:
             word = next(iter(entry), "")
             raise at.within(entry, word).error(f"`{word}` is no kind of target. {suggest(word, KINDS.all())}")
-        if keys == ["command"] and "format" in entry:
-            return cls.from_suite({"agent": entry}, at)
         target: Target = bind_kind(KINDS.load(keys[0]), keys[0], entry, at)
         return target
 
