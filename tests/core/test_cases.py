@@ -130,6 +130,18 @@ def test_merged_cells_fill_their_rows_and_an_error_cell_is_not_blank(project):
     assert "spreadsheet error `#N/A`" in ran.json["rejected"][0]["reason"]
 
 
+def test_a_workbook_s_percentages_and_leading_zeros_are_as_typed(project):
+    book = openpyxl.Workbook()
+    book.active["B2"], book.active["C2"] = "question", "answer"
+    typed = [("19%", 0.19, "0%"), ("7.25%", 0.0725, "0.0%"), ("00742", 742, "00000"), ("5", 5, '0"%"'), ("3", 3, "0")]
+    for row, (text, number, form) in enumerate(typed, 3):
+        book.active.cell(row, 2, text)
+        book.active.cell(row, 3, number).number_format = form
+    book.save(project.path / "a.xlsx")
+    ran = project.run(SUITE | {"cases": "a.xlsx", "checks": [{"equals": "{{ answer }}"}]})
+    assert ran.trials() == {"PASS": 5}
+
+
 def test_bad_rows_are_rejected_with_their_lines_and_the_rest_run(project):
     project.write("a.jsonl", b'{"question": "a", "answer": "a"}\n{broken\n[1]\n{"question": "b"}\n')
     project.write("b.csv", "question,answer\na,b,c\n")

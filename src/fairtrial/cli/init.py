@@ -1,6 +1,7 @@
 import os
 import shutil
 from difflib import get_close_matches
+from itertools import takewhile
 from pathlib import Path
 
 import click
@@ -30,4 +31,7 @@ def command(kind: str, folder: Path | None) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source / name, folder / name)
     where = "" if folder == Path() else f" {folder / 'suite.yaml'}"
-    click.echo(f"Wrote {', '.join(sorted({name.parts[0] for name in names}))}.\nNext: fairtrial run{where}")
+    click.echo(f"Wrote {', '.join(sorted({name.parts[0] for name in names}))}.")
+    # A starter's opening comment says what it needs first, such as a server or a key.
+    opening = takewhile(lambda line: line.startswith("#"), (source / "suite.yaml").read_text().splitlines())
+    click.echo("\n".join([*(line[2:] for line in opening if kind != "basic"), f"Next: fairtrial run{where}"]))

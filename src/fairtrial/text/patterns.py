@@ -3,8 +3,6 @@
 from functools import lru_cache
 from typing import Any
 
-import regex
-
 from fairtrial.errors import Unusable
 
 MATCH_SECONDS = 2.0
@@ -15,6 +13,8 @@ MATCH_SECONDS = 2.0
 def compile_pattern(pattern: str, ignore_case: bool = False) -> Any:
     if "\b" in pattern:
         raise Unusable("in double quotes, `\\b` is a backspace and matches nothing. Put the pattern in single quotes")
+    import regex
+
     try:
         return regex.compile(pattern, regex.IGNORECASE if ignore_case else 0, cache_pattern=False)
     except (regex.error, RecursionError, OverflowError) as error:

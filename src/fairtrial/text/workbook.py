@@ -1,5 +1,7 @@
 """The cells of a workbook, as the text that a spreadsheet shows."""
 
+import re
+import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from fairtrial.errors import BadInput, suggest
 
 MAX_UNPACKED = 1 << 30
+_PERCENT_OR_ZEROS = re.compile(rb'numFmtId="(9|10)"|formatCode="(00+|[^"]*%[^"]*)"')
 
 
 def sheet_cells(path: Path, name: str, title: str | None) -> Iterator[tuple[int, list[str]]]:
@@ -22,6 +25,8 @@ def sheet_cells(path: Path, name: str, title: str | None) -> Iterator[tuple[int,
     if sheet is None:
         return
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    if _shows_other_digits(path):
+        _restore_typed(path, name, sheet.name, rows)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         for row in rows[top + 1 : bottom + 1]:
             row[column : column + 1] = rows[top][column : column + 1]
@@ -40,10 +45,38 @@ def _sheet(path: Path, name: str, title: str | None, merges: bool) -> CalamineSh
     titles = [title] if title else [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
     filled = [sheet for one in titles if (sheet := book.get_sheet_by_name(one, load_merged_cells=merges)).height]
     if len(filled) > 1:
-        raise BadInput(
-            f"{name}: several sheets hold data ({', '.join(s.name for s in filled)}). Name one with `sheet`."
-        )
+        names, source = ", ".join(one.name for one in filled), f"cases: [{{from: {name}, sheet: {filled[0].name}}}]"
+        raise BadInput(f"{name}: several sheets hold data ({names}). Name one with `sheet`, as in `{source}`.")
     return filled[0] if filled else None
+
+
+def _shows_other_digits(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "xl/styles.xml" in archive.namelist() and bool(_PERCENT_OR_ZEROS.search(archive.read("xl/styles.xml")))
+
+
+def _restore_typed(path: Path, name: str, title: str, rows: list[list[Any]]) -> None:
+    """`19%` and `00742` are stored as 0.19 and 742 with a format, which only the slower openpyxl reads."""
+    import openpyxl
+
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            sheet = openpyxl.load_workbook(file, read_only=True, keep_links=False)[title]
+            sheet.reset_dimensions()
+            for row, cells in zip(rows, sheet.iter_rows(), strict=False):
+                for column, (value, cell) in enumerate(zip(row, cells, strict=False)):
+                    if type(value) in (int, float):
+                        row[column] = _typed(value, cell.number_format or "")
+    except Exception as error:  # openpyxl has no error type of its own for a part that it cannot read.
+        raise BadInput(f"{name}: its number formats cannot be read: {error}. Save it again, or as CSV.") from None
+
+
+def _typed(number: float, form: str) -> str:
+    if "%" in re.sub(r'"[^"]*"|[\\_].', "", form):
+        return f"{number * 100:.15g}%"
+    return _text(number).zfill(len(form) if re.fullmatch("00+", form) and number % 1 == 0 else 0)
 
 
 def _text(cell: Any) -> str:
