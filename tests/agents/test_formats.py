@@ -233,6 +233,7 @@ def through_relay(project, server, expression, base="/api/v1", **more):
     return project.rows()[0]
 
 
+@pytest.mark.slow
 def test_the_relay_adds_the_key_only_to_model_requests_and_believes_the_provider(project, serve):
     elsewhere = serve(lambda request: "")
     answers = [

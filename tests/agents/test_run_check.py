@@ -274,6 +274,8 @@ if __name__ == '__main__': unittest.main()
         {"command": ["python3", "t.py", "-v"], "junit": "out/r.xml"},
         {"command": ["python3", "-m", "unittest", "t"], "junit": {"tests": ["T.test_hard"]}},
         {"command": ["sh", "-c", "PYTHONPATH=src python3 -munittest discover -p t.py 2>&1 | tail -3"]},
+        {"command": "python3 -m unittest t > log; echo done"},
+        {"command": "cd sub && PYTHONPATH=.. python3 u.py"},
         {"command": "X=1 pytest t.py", "junit": True},
         {"command": "pytest t.py", "junit": "r.xml"},
         {"command": "cd . && timeout 60 pytest --junitxml=r.xml t.py"},
@@ -289,7 +291,10 @@ def test_known_runners_are_held_to_a_report(project, check):
     if "pytest" not in check["command"]:
         scripts["skips"] = "printf 'import unittest\\ndef f(): raise unittest.SkipTest(1)' > work.py"
     sandbox = "bubblewrap" if "/tmp" in check["command"] else "none"
-    check = check | {"files": {"t.py": {"text": UNITTEST}}, "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}}
+    check = check | {
+        "files": {name: {"text": UNITTEST} for name in ("t.py", "sub/u.py")},
+        "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+    }
     found = verdicts(project, suite(scripts, check, sandbox=sandbox))
     assert found == dict.fromkeys(scripts, "FAIL") | {"works": "PASS"}
     assert "T.test_hard" in next(row["reason"] for row in project.rows() if row["case"] == "wrong")

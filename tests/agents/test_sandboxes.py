@@ -92,6 +92,7 @@ def test_a_program_that_is_not_there_decides_nothing(box):
     assert box.project.run(suite, env=box.env).trials() == {"NOT_CONFIGURED": 1}
 
 
+@pytest.mark.slow
 @every_sandbox
 def test_every_process_ends_with_its_trial(box, nap):
     detach = f'(cd /; env -i setsid /bin/sh -c \'sleep {nap} & touch "$0/up"\' "$TMPDIR" >/dev/null 2>&1 &)'

@@ -85,6 +85,17 @@ class Bench:
                 self._shown.add(name)
         return {name for name, original in self.workspace.before.items() if earlier.get(name) is not original}
 
+    def script(self, path: str) -> bytes:
+        """The text of a script that the command names, from whichever folder it may have moved to."""
+        if Path(path).is_relative_to(self.site.folder) and os.path.isfile(path):
+            return Path(path).read_bytes()
+        try:
+            workspace, name = self._find(posixpath.normpath(path))
+            names = [name] if workspace.regular_file(name) else [n for n in workspace.before if n.endswith(f"/{name}")]
+            return b"".join(workspace.read(name) or b"" for name in names)
+        except (TooLarge, Undecidable):
+            return b""
+
     def await_result(self, pattern: str) -> None:
         """Whatever is at this path afterwards, the command wrote."""
         workspace, name = self._find(pattern)

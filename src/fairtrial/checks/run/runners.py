@@ -7,15 +7,13 @@ from pathlib import Path
 
 from fairtrial.checks.base import Undecidable
 from fairtrial.checks.run.bench import Bench
-from fairtrial.sandbox.workspace import TooLarge, Workspace
 
 _OWN_REPORT = ".fairtrial-junit.xml"
 _PYTEST = re.compile(r"(?:^|[;&|(\n]\s*|-m ?|/|(?:run|exec|env|timeout \S+|\w=\S*) +)py\.?test(?:[\s;)]|$)")
 _STATED_REPORT = re.compile(r"--junit-?xml[= ]+[\"']?([^\s\"';]+)")
 # In these, NUL parts the words of an argument list, and a space those of a script for the shell.
-_LAST = r"(?=(?:[\s\0][^;&|>]*)?(?:2>&1\s*)?(?:\|\s*(?:tee|tail|cat)\b[^;&|]*)?$)"
-_UNITTEST = re.compile(rf"([ \0])(-m[ \0]?unittest){_LAST}")
-_SCRIPT = re.compile(rf"python[\d.]*(?:[ \0]-\w+)*([ \0])([^\s\0]+\.py){_LAST}")
+_UNITTEST = re.compile(r"([ \0])-m[ \0]?unittest(?![\w.])")
+_SCRIPT = re.compile(r"python[\d.]*(?:[ \0]-\w+)*([ \0])([^\s\0]+\.py)\b")
 _NOT_INSTALLED = re.compile(
     r"\S*sh: (?:\d+: |line \d+: )?[\w.+-]+: (?:command )?not found|\S*python\S*: No module named pytest"
 )
@@ -37,7 +35,8 @@ def with_report(argv: list[str], env: dict[str, str], named: str | None, bench: 
         env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {shlex.quote(f'--junitxml={seen_at}')}"
         return argv, report
     words = "\0".join(argv)
-    if found := _UNITTEST.search(words) or _unittest_script(words, bench.workspace):
+    scripts = (found for found in _SCRIPT.finditer(words) if b"unittest.main(" in bench.script(found[2]))
+    if found := max([*_UNITTEST.finditer(words), *scripts], key=re.Match.start, default=None):
         shutil.copyfile(Path(__file__).with_name("witness.py"), f"{bench.workspace.home}/.witness.py")
         added = [f"{view.home}/.witness.py", seen_at]
         inserted = " " + shlex.join(added) if found[1] == " " else "\0".join(["", *added])
@@ -49,14 +48,6 @@ def _stated_report(path: str) -> str:
     if "$" in path or path.startswith(("../", "~")):
         raise Undecidable(f"pytest's report at `{path}` cannot be found. Say where it is with `junit`")
     return path if path.startswith("/") else f"**/{path.removeprefix('./')}"
-
-
-def _unittest_script(words: str, workspace: Workspace) -> re.Match[str] | None:
-    found = _SCRIPT.search(words)
-    try:
-        return found if found and b"unittest.main(" in (workspace.read(found[2]) or b"") else None
-    except TooLarge:
-        return None
 
 
 def is_not_installed(last_words: str) -> bool:
