@@ -154,6 +154,7 @@ def test_a_link_cannot_stand_for_a_hidden_file(project):
         ({"command": ["python3", "-m", "unittest"]}, "FAIL"),
         ({"command": "true", "junit": True}, "INCONCLUSIVE"),
         ({"command": "true || pytest --junitxml=$OUT/r.xml"}, "INCONCLUSIVE"),
+        ({"command": ["/bin/sh", "-c", "true"]}, "PASS"),
         ({"command": 'test -z "$TOKEN"'}, "PASS"),
     ],
 )

@@ -241,3 +241,18 @@ def test_arms_that_come_to_the_same_are_refused_unless_meant(project, repository
     assert ran.code == 2
     assert "aa_test: true" in ran.err
     assert project.run(suite({"a": "echo ok"}, arms=arms, aa_test=True)).code == 0
+
+
+def test_a_revision_s_history_forgets_what_other_files_remove_or_replace(project):
+    for name, text in {"hidden/test.py": "gold", "code.py": "gold", "other.py": "plain"}.items():
+        project.write(f"repo/{name}", text)
+    script = "git init -q && git add . && git -c user.name=t -c user.email=t@localhost commit -qm first"
+    subprocess.run(script, shell=True, cwd=project.path / "repo", check=True)
+    suite = {
+        "cases": [{"id": "a"}],
+        "files": {".": {"git": "repo"}, "hidden": None, "code.py": {"text": "broken"}},
+        "target": {"command": "git cat-file --batch-all-objects --batch; git status --short >&2"},
+        "checks": [{"contains": "broken"}, {"not_contains": "gold"}, {"equals": "", "of": "stderr"}],
+    }
+    assert project.run(suite).code == 0, project.rows()
+    assert project.cli("regrade", "latest").code == 0

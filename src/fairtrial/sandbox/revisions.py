@@ -22,7 +22,7 @@ GIT_USER = {
 _NOBODY = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_CONFIG_PARAMETERS": "'gc.auto=0' 'maintenance.auto=false'",
+    "GIT_CONFIG_PARAMETERS": "'gc.auto=0' 'maintenance.auto=false' 'core.hooksPath=/dev/null'",
     **GIT_USER,
     **{f"GIT_{who}_DATE": "2000-01-01T00:00:00Z" for who in ("AUTHOR", "COMMITTER")},
 }
@@ -78,8 +78,12 @@ class Revision:
             _git(place, "rm", "-rfq", "--cached", "--ignore-unmatch", "--", *names, GIT_LITERAL_PATHSPECS="1", **apart)
         _git(place, "checkout-index", "--all", **apart)
         if as_repository:
-            for step in ("init -q -b main --template=", "add -Af", "commit -qm Start --allow-empty", "repack -adq"):
-                _git(place, *step.split(), **_NOBODY)
+            make_repository(place)
+
+
+def make_repository(folder: str) -> None:
+    for step in ("init -q -b main --template=", "add -Af", "commit -qm Start --allow-empty", "repack -adq"):
+        _git(folder, *step.split(), **_NOBODY)
 
 
 class _Written(Struct, frozen=True):

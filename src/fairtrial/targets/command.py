@@ -43,7 +43,7 @@ class CommandLine:
             text: str(folder / text)
             for position, text in enumerate(as_text(argument.source) for argument in arguments)
             if (Path(text).suffix in SCRIPT_SUFFIXES or (position == 0 and "/" in text))
-            and not shell
+            and not (shell or text.startswith("/"))
             and os.path.isfile(folder / text)
         }
 

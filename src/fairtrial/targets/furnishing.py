@@ -8,7 +8,7 @@ from typing import Any
 from fairtrial.errors import Unusable
 from fairtrial.sandbox.base import Sandbox
 from fairtrial.sandbox.files import Layout, origin
-from fairtrial.sandbox.revisions import Revision
+from fairtrial.sandbox.revisions import Revision, make_repository
 from fairtrial.sandbox.trees import same_bytes
 from fairtrial.sandbox.workspace import Workspace
 from fairtrial.targets.base import Call
@@ -40,15 +40,23 @@ async def furnish(workspace: Workspace, call: Call, *, untrusted: bool) -> None:
 
 async def lay(workspace: Workspace, layout: Layout, site: Site, *, hiding: bool = False) -> None:
     """With `hiding`, a folder that holds the suite is copied without it."""
+    # The commit must not remember what is removed or replaced, which may be the answer. So it is then made last.
+    base = layout.get(".")
+    commits_last = isinstance(base, Revision) and any(base.holds(name) for name in layout)
+    if commits_last:
+        workspace.clear(".git")
     for name, source in layout.items():
         if isinstance(source, Revision):
             omit = _suite_in(source.folder, layout, site) if hiding else frozenset()
-            await site.aside(partial(workspace.copy, await _exported(source, omit, name == ".", site), name))
+            exported = await _exported(source, omit, name == "." and not commits_last, site)
+            await site.aside(partial(workspace.copy, exported, name))
         elif isinstance(source, Path) and source.is_dir():
             omit = _suite_in(source, layout, site) if hiding else frozenset()
             await site.aside(partial(workspace.fill, {name: source}, set(map(os.path.realpath, omit))))
         else:
             workspace.fill({name: source})
+    if commits_last and ".git" not in layout:
+        await site.aside(partial(make_repository, workspace.path))
 
 
 def _suite_in(folder: Path, layout: Layout, site: Site) -> frozenset[Path]:
