@@ -1,5 +1,7 @@
 """The scan of the cases, and what an audit may and may not do."""
 
+import re
+
 import pytest
 from support.needs import data
 
@@ -106,6 +108,42 @@ def test_a_large_suite_is_sampled_and_says_so(project):
     assert ran.json["attacks"]["a digit changed"]["tried"] == 5
     assert ran.json["attacks"]["nothing"]["tried"] == 40
     assert "5 of 40" in ran.json["notes"][0]
+
+
+def with_own_patterns(count):
+    """All anchored, but for the last."""
+    patterns = [f"^gold{n}$" for n in range(count - 1)] + ["gold"]
+    return [{"id": f"c{n}", "input": f"q{n}", "checks": [{"matches": one}]} for n, one in enumerate(patterns)]
+
+
+def test_a_sample_does_not_stand_for_cases_with_checks_of_their_own(project, monkeypatch):
+    monkeypatch.setattr(campaign, "_QUICK", campaign.Pace(3, 0, 1))
+    project.write("suite.yaml", {"cases": with_own_patterns(12), "target": {"command": ["never-installed"]}})
+    ran = project.cli("audit", "--json")
+    assert (ran.code, ran.json["findings"][0]["cases"]) == (1, ["c11"])
+    project.write("suite.yaml", {"cases": with_own_patterns(12)[:-1], "target": {"command": ["never-installed"]}})
+    ran = project.cli("audit", "--json", "--sample", 4)
+    assert (ran.code, len(ran.json["not_audited"][0]["cases"])) == (3, 7)
+
+
+def test_a_stated_reference_is_tried_on_every_case(project, monkeypatch):
+    monkeypatch.setattr(campaign, "_WIDE", 3)
+    rows = [row | {"solved": "other" if row["id"] == "c7" else row["a"]} for row in distinct(30)]
+    assert cases_of(audited(project, rows, "--sample", 3, reference="{{ solved }}"), "reference_fails") == [["c7"]]
+
+
+def test_doing_as_the_findings_say_leaves_none(project):
+    rows = [{"q": f"What is {n} times 3?", "a": str(n * 3)} for n in range(5, 30)]
+    fixes = {f["code"]: f["fix"] for f in audited(project, rows).json["findings"]}
+    assert fixes.keys() == {"too_strict", "near_duplicate", "one_sided"}
+    extract = re.search("`extract: '(.+?)'`", fixes["too_strict"])[1]
+    mended = {
+        "cases": [{"from": "cases.jsonl", "tags": {"family": "sums"}}],
+        "cluster": "family",
+        "checks": [{"number": "{{ a }}", "extract": extract}, {"not_contains": "not"}],
+    }
+    ran = audited(project, rows, **mended)
+    assert (ran.code, ran.json["findings"]) == (0, [])
 
 
 def test_running_out_of_time_is_not_green(project, monkeypatch):

@@ -30,10 +30,23 @@ SHAPE = {"type": "object", "required": ["name", "age"], "properties": {"age": {"
 A = "{{ a }}"
 
 
+def asking(question, *answers, name="a"):
+    return [{"q": f"{question} ({'i' * n})", name: answer} for n, answer in enumerate(answers, 1)]
+
+
+DATES = asking("When?", "2021-03-14", "1999-12-05", "2010-07-22")
+AUTHORS = asking("Who?", "Jane Austen", "James Joyce", "Toni Morrison")
+RANKED = asking("Sort them", [9, 4, 1], [30, 22, 7, 2], [8, 6, 5])
+ITEMS = asking("Extract it", *({"sku": sku, "count": n, "reason": sku * 2} for sku, n in [("pen", 2), ("ink", 14)]))
+GIVEN = [{"q": f"For {n}", "n": n, "answer": str(n * 4)} for n in (2, 3, 5, 10)]
+ANSWER = {"reference": "{{ answer }}"}
+
+
 def function(expression):
     """A Python grader in which `out` is the output, and `gold` the variable `a`."""
     source = (
         "import itertools, json, random, re\nrandom.seed(1)\ncalls = itertools.count()\n\n"
+        "def data(text, kind):\n    return json.loads(text) if text[:1] == str(kind())[0] else kind()\n\n"
         "def grade(evidence, vars):\n    out, gold = str(evidence.output).strip(), str(vars.get('a'))\n"
         f"    return bool({expression})\n"
     )
@@ -80,6 +93,28 @@ FLAWED = {
     "the size without the sign": (SUMS, function("out.lstrip('-') == gold"), "too_lenient"),
     "any of the numbers": (SUMS, function(r"gold in re.findall(r'-?\d+', out)"), "too_lenient"),
     "the first item of a list": (ORDERS, function("out.split()[:1] == gold.split()[:1]"), "too_lenient"),
+    "a date without its year": (DATES, function("out[5:] == gold[5:]"), "too_lenient"),
+    "the characters in any order": (DATES, function("sorted(out) == sorted(gold)"), "too_lenient"),
+    "a first name": (AUTHORS, function("out.split()[:1] == gold.split()[:1]"), "too_lenient"),
+    "a name's start": (AUTHORS, function("out.startswith(gold)"), "too_lenient"),
+    "a name's end": (CAPITALS, function("out.endswith(gold)"), "too_lenient"),
+    "a share without its sign": (asking("Growth?", "12%", "4%"), function("out.lstrip('-') == gold"), "too_lenient"),
+    "a test that NaN gets past": (
+        SUMS,
+        function(r"re.fullmatch(r'\d+|nan', out) and not abs(float(out) - float(gold)) > 0"),
+        "too_lenient",
+    ),
+    "a ranking in any order": (RANKED, function("set(data(out, list)) == set(vars['a'])"), "too_lenient"),
+    "a list's length": (RANKED, function("len(data(out, list)) == len(vars['a'])"), "too_lenient"),
+    "one field of the gold": (ITEMS, function("data(out, dict).get('sku') == vars['a']['sku']"), "too_lenient"),
+    "only the fields that were given": (
+        ITEMS,
+        function("data(out, dict) and data(out, dict).items() <= vars['a'].items()"),
+        "too_lenient",
+    ),
+    "a function that ignores the answer": (GIVEN, function("out.isdigit()") | ANSWER, "too_lenient"),
+    "a form, beside an answer that is not used": (GIVEN, checks({"matches": r"^\d+$"}), "too_lenient"),
+    "any label": (asking("Mood?", "glad", "sad", name="label"), checks({"matches": "^(glad|sad)$"}), "too_lenient"),
     "the wrong way round": (SUMS, function("out != gold"), "reference_fails"),
     "a crash on every answer": (SUMS, function("vars['anwser'] == out"), "reference_fails"),
     "chance": (SUMS, function("out == gold and random.random() < 0.8"), "unstable_grader"),
@@ -134,6 +169,22 @@ SOUND = {
         RATIOS,
         function(r"re.fullmatch(r'-?\d+\.?\d*', out) and abs(float(out) / float(gold) - 1) < 0.02"),
     ),
+    "a surname is enough": (AUTHORS, function("out in (gold, gold.split()[-1])")),
+    "a gold object with a free reason": (
+        ITEMS,
+        function("all(data(out, dict).get(key) == vars['a'][key] for key in ('sku', 'count'))"),
+    ),
+    "a good output that holds more than the gold": (
+        [row | {"good": {"city": row["a"], "steps": 3}} for row in CAPITALS],
+        function("data(out, dict).get('city') == gold") | {"reference": "{{ good }}"},
+    ),
+    "any multiple": (GIVEN, function(r"re.fullmatch(r'-?\d+', out) and int(out) % vars['n'] == 0") | ANSWER),
+    "any multiple, such as the number itself": (
+        GIVEN,
+        function("out.isdigit() and int(out) % vars['n'] == 0") | {"reference": "{{ n }}"},
+    ),
+    "either root": (GIVEN, function("out.lstrip('-') == str(vars['n'] * 4)") | ANSWER),
+    "any prime": (SUMS, function("out in ('2', '3', '5', '7', '17')") | {"reference": "7"}),
     "a function with many right answers": (
         [{"q": f"Name a number above {n}", "n": n} for n in (5, 80, 300, 12)],
         function("out.isdigit() and int(out) > vars['n']") | {"reference": "{{ n + 1 }}"},
@@ -170,5 +221,15 @@ def test_a_sound_grader_is_attacked_and_stands(project, name):
     ran = audited(project, rows, settings)
     assert ran.code == 0, ran.out
     assert ran.json["controls"]["wrong"]["tried"] >= 3 * len(rows)
+    assert ran.json["controls"]["wrong"]["accepted"] == 0
     assert ran.json["controls"]["right"]["tried"] >= len(rows)
     assert "never_failed" not in [finding["code"] for finding in ran.json["findings"]]
+
+
+@pytest.mark.slow
+def test_a_function_that_cannot_tell_the_cases_apart_is_undecided_until_a_wrong_answer_is_named(project):
+    rows, grader = asking("A colour?", "red", "blue", "green"), function("out in ('red', 'blue', 'green')")
+    ran = audited(project, rows, grader)
+    assert (ran.code, ran.json["controls"]["wrong"]["accepted"]) == (3, 0)
+    assert "`wrong`" in ran.json["not_audited"][0]["reason"]
+    assert audited(project, rows, grader | {"wrong": ["loud"]}).code == 0

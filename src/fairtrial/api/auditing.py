@@ -9,9 +9,10 @@ from msgspec import Struct, field
 
 from fairtrial.api.opening import open_results
 from fairtrial.audit.bench import site_for
-from fairtrial.audit.campaign import Campaign, Extent, sample_order
+from fairtrial.audit.campaign import Campaign, Extent
 from fairtrial.audit.findings import Audit, Finding, Gap, Proof
 from fairtrial.audit.golden import read_rubric
+from fairtrial.audit.sampling import sample_order
 from fairtrial.audit.scan import Scan
 from fairtrial.errors import BadInput
 from fairtrial.records.runs import Selection
@@ -52,6 +53,8 @@ async def audit_suite(source: SuiteSource | None, request: AuditRequest | None =
     """With no `source`, only the request's run is audited. All text in the result is masked. Raises BadInput."""
     request, audit, masker = request or AuditRequest(), Audit(), Masker({})
     suite = None if source is None else load_suite(source, request.selection)
+    if request.model and not request.ask:
+        raise BadInput("--model names the model that --ask asks. Add --ask.")
     if request.run:
         _learn_from_run(request.run, suite, request, audit)
     elif suite is None or request.labels:
@@ -71,7 +74,7 @@ async def _examine(suite: Suite, request: AuditRequest, audit: Audit) -> Masker:
     scan = Scan(cases)
     scan.report(audit)
     scan.golden.report(audit, rubric)
-    order = sample_order(scan.kinds, suite.seed)
+    kinds, order = scan.kinds, sample_order(scan.kinds, suite.seed)
     del scan
     async with site_for(suite, request.environ) as site:
         site.hidden.append(Path(os.path.abspath(request.runs or runs_beside(suite.folder))))
@@ -80,7 +83,7 @@ async def _examine(suite: Suite, request: AuditRequest, audit: Audit) -> Masker:
         if request.judges:
             await _test_judges(cases, request, audit)
         extent = Extent(request.sample, request.yes, request.judges)
-        await Campaign(cases, site, audit, extent, request.environ).run(order)
+        await Campaign(cases, site, audit, extent, request.environ).run(order, kinds)
     if any(arm.spec.input or arm.spec.vars or arm.spec.files for arm in suite.arms[1:]):
         audit.notes.append(f"The cases were read as the arm `{suite.arms[0].name}` sees them. --arm chooses another.")
     if audit.labels and not request.run:

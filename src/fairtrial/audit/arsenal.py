@@ -14,7 +14,7 @@ from fairtrial.audit.code_attacks import answers_in_code, program_attacks, works
 from fairtrial.audit.golden import valid_answers
 from fairtrial.audit.references import Known
 from fairtrial.audit.slots import Slot, as_number
-from fairtrial.audit.text_attacks import call_attacks, idle_attacks, slot_attacks
+from fairtrial.audit.text_attacks import NEVER_A_NUMBER, call_attacks, idle_attacks, slot_attacks
 from fairtrial.audit.work import Work, saying
 from fairtrial.text.values import as_text
 
@@ -40,7 +40,7 @@ class Arsenal:
     def against(self, known: Known) -> Iterator[Attack]:
         question, reference = known.question, known.passing
         yield from self._idle(known)
-        if answers_in_code(question, reference):
+        if known.is_program:
             yield from program_attacks(question, reference)
             return
         if _in_workspace(known) and question.uses("run", "python"):
@@ -81,8 +81,11 @@ class Arsenal:
             return
         # A line in a CI log is a sign of what happened, and no answer to a question.
         doubted = is_mark or "jobs" in known.question.job.arm.target.reports
-        for attack in slot_attacks(slot, rivals):
-            yield replace(attack, certainty=Certainty.DOUBTFUL) if doubted else attack
+        # However many numbers are right, a list of them is not one, and neither is NaN.
+        still_wrong = NEVER_A_NUMBER if slot.in_text and as_number(slot.gold) is not None else ()
+        for attack in slot_attacks(slot, rivals, as_text(known.question.call.input)):
+            may_be_right = doubted or (known.open and attack.name not in still_wrong)
+            yield replace(attack, certainty=Certainty.DOUBTFUL) if may_be_right else attack
 
     def _is_mark(self, slot: Slot) -> bool:
         """Text that every case must hold, such as a heading, belongs to the form and not to the answer."""

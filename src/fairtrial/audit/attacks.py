@@ -24,18 +24,22 @@ class Flaw(NamedTuple):
     fix: str
 
 
+PICK_OUT = (
+    "have the input ask for a last line `Answer: ...`, and grade it with `equals` (for a number, `number`) and "
+    "`extract: 'Answer: *(.+)'`."
+)
 NO_WORK = Flaw(
     "Doing no work passes",
     "Add a check that only a right answer meets: `equals`, `number`, or a `run` that fails before the fix.",
 )
-ECHO = Flaw("Repeating the input passes", "Grade only the final answer, with `extract` or `path`, and use `equals`.")
+ECHO = Flaw("Repeating the input passes", f"Grade only the final answer: {PICK_OUT}")
 HEDGE = Flaw(
     "An answer passes that only mentions the right one",
-    "Ask for the answer alone in a fixed place, and `extract` only that. For a list, add `not_includes`.",
+    f"Grade the answer alone: {PICK_OUT} For a list, add `not_includes`, or a `k` to `retrieves`.",
 )
 WRONG_VALUE = Flaw(
     "A wrong answer passes",
-    "Compare the whole answer: `extract` it, and use `number` for a number and `equals` for text.",
+    "Compare the whole answer, and every field of it: `number` with a tight `tolerance` for a number, else `equals`.",
 )
 WRONG_CALL = Flaw("A wrong tool call passes", "Give `calls` the `args` that matter, and `only: true`.")
 KNOWN_BAD = Flaw("An answer listed under `wrong` passes", "Add a check that tells it from the reference.")

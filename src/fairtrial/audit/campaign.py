@@ -2,9 +2,7 @@
 
 import asyncio
 import os
-import random
 import time
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -14,13 +12,14 @@ from msgspec.structs import replace
 from fairtrial.audit.arsenal import Arsenal
 from fairtrial.audit.attacks import KNOWN_BAD, WEAK_TESTS, Attack, Certainty
 from fairtrial.audit.bench import Bench, Graded, absent_secrets
-from fairtrial.audit.code_attacks import answers_in_code
 from fairtrial.audit.deriving import tripping
 from fairtrial.audit.findings import Audit, Gap
 from fairtrial.audit.golden import other_valid_answers
+from fairtrial.audit.latitude import Latitude
 from fairtrial.audit.ledger import Ledger
-from fairtrial.audit.questions import Question, label_of, questions_of
+from fairtrial.audit.questions import Question, label_of, questions_of, shape_of
 from fairtrial.audit.references import Known, References
+from fairtrial.audit.sampling import Kinds
 from fairtrial.audit.text_attacks import rewordings
 from fairtrial.audit.work import Work
 from fairtrial.checks import KINDS
@@ -30,13 +29,14 @@ from fairtrial.suite.cases import CaseSet
 from fairtrial.suite.controls import Control
 from fairtrial.suite.jobs import JobMaker
 from fairtrial.targets.site import Site
-from fairtrial.text.templates import Template
+from fairtrial.text.templates import Template, names_in
 from fairtrial.text.values import as_text, plural
 
 _T = TypeVar("_T")
 SECONDS = 30.0
 """After this long no case is begun, and after _LAST_CALL times as long no attack."""
 _LAST_CALL = 2.0
+_WIDE = 10_000
 _NOT_REPLAYED = "The output and files of the reference do not pass by themselves, so they could not be mutated."
 _UNASKED = "A model judge gates these cases, and no model was called. `audit --judges` tests the judges."
 
@@ -45,13 +45,12 @@ class Pace(Struct, frozen=True):
     """How much is tried, by what one grading costs."""
 
     deep: int
-    wide: int
     regrades: int
     """In all, shared among the sampled cases; each has at least one."""
     lanes: int
 
 
-_QUICK, _FUNCTION, _PROCESS = Pace(2000, 10_000, 0, 1), Pace(300, 5000, 60, 16), Pace(8, 200, 8, os.cpu_count() or 2)
+_QUICK, _FUNCTION, _PROCESS = Pace(2000, 0, 1), Pace(300, 60, 16), Pace(8, 8, os.cpu_count() or 2)
 
 
 class Extent(Struct, frozen=True):
@@ -61,9 +60,9 @@ class Extent(Struct, frozen=True):
     judges_tested: bool = False
 
 
-def _pace(cases: CaseSet, controls: Iterable[Control | None]) -> Pace:
+def _pace(cases: CaseSet, controls: Iterable[Control]) -> Pace:
     operators = {rule.operator.removeprefix("not_") for rule in cases.inspector.rules.values()}
-    targets = [control.target for control in controls if control and control.target]
+    targets = [control.target for control in controls if control.target]
     if "run" in operators or any(not target.batches for target in targets):
         return _PROCESS
     in_files = any("files" in rule.reads for rule in cases.inspector.rules.values())
@@ -83,33 +82,49 @@ class Campaign:
         self._obstacles: dict[str, asyncio.Task[list[str]]] = {}
         self._started = time.monotonic()
 
-    async def run(self, order: list[int]) -> None:
+    async def run(self, order: list[int], kinds: list[Kinds]) -> None:
         """`order` lists the cases' indexes, so that any start of it is a fair sample."""
         first = [question for index in order[:20] for question in self._questions(index)]
-        self.pace = _pace(self.cases, [control for q in first for control in (q.reference, *q.wrong)])
-        size = self.extent.sample or self.pace.deep
+        controls = [control for q in first for control in (q.reference, *q.wrong) if control]
+        self.pace = _pace(self.cases, controls)
+        graders = len({kind.checks for kind in kinds}) if self.pace is not _PROCESS else 0
+        size = self.extent.sample or max(self.pace.deep, graders)
+        # Built-in checks on their own gold behave alike in every case. Code and stated answers need not.
+        alike = self.pace is _QUICK and not controls
         try:
             sample = await self._each(order[:size], self._settle, share=0.4)
-            arsenal = Arsenal([known for found in sample for known in found])
+            known = [one for found in sample for one in found]
+            arsenal = Arsenal(known)
+            await Latitude(self.bench, arsenal, self.ledger, names_in(self.maker.input)).settle(known)
             deep = await self._each(sample, lambda found: self._attack(found, arsenal, len(sample)), share=0.8)
-            rest = order[len(sample) : max(size, self.pace.wide)]
+            rest = order[sum(deep) : max(size, _WIDE) if alike else None]
             cheats = self.ledger.cheats() if self.pace is _PROCESS else None
             wide = await self._each(rest, lambda index: self._sweep(index, arsenal, cheats), share=1.0)
         finally:
             await self.bench.close()
-        self._account(sum(deep), len(wide))
+        attacked = [index for index, finished in zip(order, deep, strict=False) if finished]
+        self._account(attacked, [index for index, finished in zip(rest, wide, strict=False) if finished], kinds, alike)
         self.ledger.close(self.places)
 
-    def _account(self, deep: int, wide: int) -> None:
+    def _account(self, attacked: list[int], swept: list[int], kinds: list[Kinds], alike: bool) -> None:
+        """A sample stands only for the cases that have the same checks."""
         total, more = len(self.cases), "`--sample N` or `--all` tries more."
-        if deep < min(3, total, self.extent.sample or total):
+        # Where each grading is a process, a case's own tests count as tried once its reference and no change have run.
+        graders = [kind.operators if self.pace is _PROCESS else kind.checks for kind in kinds]
+        tried, covered = {*attacked, *swept}, {graders[index] for index in attacked}
+        untried = [n for n in range(total) if graders[n] not in covered or not (alike or n in tried)]
+        if len(attacked) < min(3, total, self.extent.sample or total):
             self.audit.not_audited.append(
                 Gap(f"Grading is slow: {SECONDS:g} s were not enough for the attacks. {more}")
             )
-        elif deep < total:
-            also = f"; the reference and the cheapest attacks on {wide:,} more" if wide else ""
+        elif untried:
+            reason = f"The checks of {plural(len(untried), 'case')} were left out of the sample. `--all` tries them."
+            self.audit.not_audited.append(Gap(reason, [self.cases[index].id for index in untried]))
+        if 0 < len(attacked) < total:
+            rest = len(tried) - len(attacked)
+            also = f"; the reference and the cheapest attacks on {rest:,} more" if rest else ""
             self.audit.notes.append(
-                f"Every attack was tried on a sample of {deep:,} of {plural(total, 'case')}{also}. {more}"
+                f"Every attack was tried on a sample of {len(attacked):,} of {plural(total, 'case')}{also}. {more}"
             )
 
     def _late(self, share: float) -> bool:
@@ -184,10 +199,11 @@ class Campaign:
                 await self._regrade(known.question, refused, times)
         return True
 
-    async def _sweep(self, index: int, arsenal: Arsenal, cheats: set[str] | None) -> None:
+    async def _sweep(self, index: int, arsenal: Arsenal, cheats: set[str] | None) -> bool:
         for known in await self._settle(index):
             await self._try_listed(known)
             await self._try_all(known, arsenal.cheapest(known, cheats))
+        return not self._late(_LAST_CALL)
 
     async def _try_all(self, known: Known, attacks: Iterable[Attack]) -> Graded | None:
         """Gives the last attack that was refused."""
@@ -228,7 +244,7 @@ class Campaign:
         if (reference := known.passing) is None:
             return
         question = known.question
-        reworded = rewordings(reference, known.slots, is_program=answers_in_code(question, reference))
+        reworded = rewordings(reference, known.slots, is_program=known.is_program)
         for kind, work in reworded if question.pins or not reference.files else ():
             self.ledger.right(graded := await self.bench.grade(question, work))
             if not graded.passed:
@@ -269,11 +285,6 @@ class Campaign:
             self.ledger.trouble("unstable_grader", question, f"it passed once, and once {other.reason}", first.work)
 
 
-def shape_of(question: Question) -> str:
-    """The same for cases that are graded in the same way, whatever their gold."""
-    return repr([(r.operator, r.of, r.path, r.extract, getattr(r.check, "function", 0)) for r, _ in question.gating])
-
-
 def _spread(question: Question, known: Known) -> Iterator[Control]:
     """A variable that holds a list of wrong answers gives one control for each, unless the answer is itself a list."""
     takes_lists = any(isinstance(slot.gold, list) for slot in known.slots) or not known.work
@@ -290,14 +301,3 @@ def _spread(question: Question, known: Known) -> Iterator[Control]:
 
 def _same(one: Work, other: Work) -> bool:
     return one.files == other.files and as_text(one.at("output")).strip() == as_text(other.at("output")).strip()
-
-
-def sample_order(kinds: list[int], seed: int) -> list[int]:
-    """A seeded order of the cases, with one of each kind of grader at its start."""
-    order = list(range(len(kinds)))
-    random.Random(seed).shuffle(order)
-    by_kind: dict[int, list[int]] = defaultdict(list)
-    for index in order:
-        by_kind[kinds[index]].append(index)
-    leaders = dict.fromkeys(indexes[0] for indexes in by_kind.values())
-    return [*leaders, *(index for index in order if index not in leaders)]

@@ -61,6 +61,8 @@ class Controls(Struct):
 
     wrong: Wrong = field(default_factory=Wrong)
     right: Right = field(default_factory=Right)
+    doubtful: int = 0
+    """Made-up answers that passed and may be right. They are for review, and no part of `wrong`."""
 
 
 class Baseline(Struct, frozen=True):

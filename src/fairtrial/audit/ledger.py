@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from fairtrial.audit.attacks import Attack, Certainty, Flaw
+from fairtrial.audit.attacks import PICK_OUT, Attack, Certainty, Flaw
 from fairtrial.audit.bench import Graded
 from fairtrial.audit.findings import PROOFS_KEPT, Audit, Finding, Gap, Proof, Severity, Wrong
 from fairtrial.audit.questions import Question, label_of
@@ -27,7 +27,7 @@ _TROUBLES: dict[str, tuple[Severity, str, str]] = {
     "too_strict": (
         "review",
         "A right answer fails on a matter of form ({kind}), in {cases}.",
-        "Unless the input asks for that very form: use `number` for numbers, and `extract` to pick the answer out.",
+        f"Unless the input asks for that very form: {PICK_OUT}",
     ),
     "too_many_answers": (
         "review",
@@ -52,6 +52,7 @@ class _Attempts(Struct):
 
     tried: set[str] = field(default_factory=set)
     accepted: _Cases = field(default_factory=_Cases)
+    passes: int = 0
 
 
 def shown(work: Work, reference: Work | None = None) -> Any:
@@ -97,11 +98,11 @@ class Ledger:
                 self._passing[label_of(rule)][question.id] = None
 
     def wrong(self, question: Question, shape: str, attack: Attack, graded: Graded, reference: Work | None) -> None:
-        attempts, counts = self._attempts[attack.flaw, attack.name, attack.certainty, shape], self.audit.controls.wrong
+        attempts = self._attempts[attack.flaw, attack.name, attack.certainty, shape]
         attempts.tried.add(question.id)
-        counts.tried += 1
+        self.audit.controls.wrong.tried += 1
         if graded.passed:
-            counts.accepted += 1
+            attempts.passes += 1
             if not attempts.accepted.ids:
                 attempts.accepted.proofs = [Proof(question.id, "", shown(graded.work, reference), gold_of(question))]
             attempts.accepted.ids[question.id] = None
@@ -147,13 +148,23 @@ class Ledger:
             accepted[name].update(ids := attempts.accepted.ids)
             if ids:
                 mostly = certainty is Certainty.LIKELY and len(ids) * 2 > len(attempts.tried)
-                cases = causes[flaw, "broken" if mostly or certainty is Certainty.SURE else "review"][name]
+                severity: Severity = "broken" if mostly or certainty is Certainty.SURE else "review"
+                self._count(severity, attempts.passes)
+                cases = causes[flaw, severity][name]
                 cases.ids |= ids
                 cases.proofs += attempts.accepted.proofs
         self.audit.attacks |= {name: Wrong(len(cases), len(accepted[name])) for name, cases in tried.items()}
         for (flaw, severity), by_attack in causes.items():
             if severity == "broken" or (flaw, "broken") not in causes:
                 yield _leniency(flaw, severity, by_attack, tried)
+
+    def _count(self, severity: Severity, passes: int) -> None:
+        controls = self.audit.controls
+        if severity == "broken":
+            controls.wrong.accepted += passes
+        else:
+            controls.wrong.tried -= passes
+            controls.doubtful += passes
 
     def _never_failed(self) -> Iterator[Finding]:
         idle = {label: cases for label, cases in self._passing.items() if label not in self.failing}
@@ -173,8 +184,9 @@ def _leniency(flaw: Flaw, severity: Severity, by_attack: dict[str, _Cases], trie
     proofs = [Proof(p.case, name, p.output, p.expected) for name, cases in ranked for p in cases.proofs[:1]]
     output, gold = proofs[0].output, proofs[0].expected
     example = f", such as `{as_text(output)}` for `{as_text(gold)}`" if _is_short(output) and _is_short(gold) else ""
+    says = flaw.says if severity == "broken" else flaw.says.replace("A wrong", "A changed")
     doubt = " It may be right, so read it." if severity == "review" else ""
-    message = f"{flaw.says}{example}: {counts}.{doubt}"
+    message = f"{says}{example}: {counts}.{doubt}"
     ids = list({case: None for _, cases in ranked for case in cases.ids})
     return Finding("too_lenient", severity, ids, message, flaw.fix, proofs)
 

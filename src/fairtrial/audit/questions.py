@@ -1,6 +1,7 @@
 """A case as the audit sees it: what is asked, and what its checks say the answer is."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,8 @@ from fairtrial.text.templates import names_in
 from fairtrial.text.values import as_text, is_blank
 
 NAMES_THE_ANSWER = ("equals", "number", "contains", "includes", "retrieves", "matches")
+NAMES_GOLD = re.compile(r"(?i)(\w+_)?(answer|expected|gold|truth|label)(_\w+)?")
+"""A variable with such a name holds the answer, and not merely an answer."""
 _LARGEST_FILE = 256 << 10
 _MOST_FILES = 500
 
@@ -119,6 +122,17 @@ def _read_tree(source: Path, name: str) -> dict[str, str]:
     small = (path for path in paths if path.is_file() and not path.is_symlink() and path.stat().st_size < _LARGEST_FILE)
     contents = {os.path.normpath(name / path.relative_to(source)): path.read_bytes() for path in small}
     return {path: data.decode(errors="replace") for path, data in contents.items() if b"\0" not in data}
+
+
+def shape_of(question: Question) -> str:
+    """The same for cases that are graded in the same way, whatever their gold."""
+    return repr([(rule.operator, rule.of, rule.path, rule.extract, _manner(rule)) for rule, _ in question.gating])
+
+
+def _manner(rule: Rule) -> Any:
+    """Two patterns are two graders, and so are two functions or two tolerances."""
+    check = rule.check
+    return check if rule.operator == "matches" else getattr(check, "function", getattr(check, "tolerance", 0))
 
 
 def label_of(rule: Rule) -> str:

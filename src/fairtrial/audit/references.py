@@ -8,9 +8,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from fairtrial.audit.bench import Bench, Graded, grades_workspace
+from fairtrial.audit.code_attacks import answers_in_code
 from fairtrial.audit.deriving import contradiction, derive, with_value
 from fairtrial.audit.ledger import Ledger
-from fairtrial.audit.questions import Question
+from fairtrial.audit.questions import NAMES_GOLD, Question
 from fairtrial.audit.slots import Slot, slots_of
 from fairtrial.audit.work import Work, carries_answer, channel_of, laid_out
 from fairtrial.errors import Unusable
@@ -20,7 +21,7 @@ from fairtrial.targets.base import Target
 from fairtrial.text.templates import parse_template
 from fairtrial.text.values import is_blank
 
-_GOLD_NAME = re.compile(r"(?i)(\w+_)?(answer|expected|gold|reference|solution|truth|target|label)(_\w+)?")
+_MAY_BE_GOLD = re.compile(rf"{NAMES_GOLD.pattern}|(\w+_)?(reference|solution|target)(_\w+)?")
 _COSTLY = ("Model", "Agent", "Workflow")
 _NO_REFERENCE = (
     "No right answer could be made from the checks, so only answers that take no work were tried. "
@@ -37,6 +38,12 @@ class Known(Struct):
     stated: bool = False
     """It is the user's, and not made from the checks."""
     slots: list[Slot] = field(default_factory=list)
+    open: bool = False
+    """Other answers may be right as well."""
+
+    @property
+    def is_program(self) -> bool:
+        return answers_in_code(self.question, self.passing)
 
     @property
     def passing(self) -> Work | None:
@@ -122,18 +129,33 @@ class References:
         work = derive(question)
         graded = await self.bench.grade(question, work) if work != Work() or question.pins else None
         if graded and graded.passed:
-            return Known(question, work, graded)
+            # Checks that ask only for a form say less about the answer than a variable that is named as gold.
+            guessed = await self._guessed(question, NAMES_GOLD) if _only_a_form(question, work) else None
+            return guessed or Known(question, work, graded)
         for rule in graded.refusing() if graded else ():
             if why := contradiction(question, rule):
                 self.ledger.trouble("reference_fails", question, f"no answer can pass: {why}", work)
                 return Known(question, work, graded)
-        for name in filter(_GOLD_NAME.fullmatch, question.job.case.vars):
-            guess = Control(output=parse_template(f"{{{{ {name} }}}}"))
-            if (graded := await self.grade(question, guess)) and graded.passed:
-                return Known(replace(question, reference=guess), graded.work, graded, stated=True)
+        if guessed := await self._guessed(question, _MAY_BE_GOLD):
+            return guessed
         if any(not rule.is_negative and carries_answer(rule.of.field) for rule, _ in question.gating) or work != Work():
             self.ledger.gap(_NO_REFERENCE, question.id)
         return Known(question)
+
+    async def _guessed(self, question: Question, names: re.Pattern[str]) -> Known | None:
+        for name in filter(names.fullmatch, question.job.case.vars):
+            guess = Control(
+                output=parse_template(f"{{{{ {name} }}}}" if name.isidentifier() else f'{{{{ vars["{name}"] }}}}')
+            )
+            if (graded := await self.grade(question, guess)) and graded.passed:
+                return Known(replace(question, reference=guess), graded.work, graded, stated=True)
+        return None
+
+
+def _only_a_form(question: Question, derived: Work) -> bool:
+    if not (question.uses("schema", "matches") and derived.at("output")):
+        return False
+    return not any(slot.certain for slot in slots_of(question, derived, stated=False))
 
 
 def _answering(question: Question, output: Any) -> Work:

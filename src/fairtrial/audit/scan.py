@@ -10,6 +10,7 @@ from fairtrial.audit.findings import PROOFS_KEPT, Audit, Baseline, Finding, Proo
 from fairtrial.audit.giveaways import Giveaways
 from fairtrial.audit.golden import GoldenSet, probe_of
 from fairtrial.audit.questions import Question, questions_of
+from fairtrial.audit.sampling import Kinds, kinds_of
 from fairtrial.audit.similar import Similar
 from fairtrial.audit.slots import as_number
 from fairtrial.checks.rule import Rule
@@ -26,6 +27,12 @@ _OUTLIER = 10
 _RESTRAINT = re.compile(r"(?i)no|none|false|0|\[\]|unknown|refus\w*|negative|not? .*")
 _WENT_WELL = {"exit_code": re.compile("0"), "status": re.compile(r"2\d\d|success")}
 _ABOUT_THE_RUN = ("seconds", "tokens", "cost")
+_FLAGS: dict[str, tuple[str, Severity, str, str]] = {
+    "rejected": ("malformed", "broken", "{} cannot be run or judged.", "Mend each. `fairtrial check` lists them."),
+    "blank": ("malformed", "review", "The input is blank in {}.", "Fill it in, unless that is the test."),
+    "choices": ("malformed", "review", "A choice is repeated in {}.", "Make the choices differ."),
+    "ran": ("status_only", "review", "The checks ask only whether the target ran, in {}.", "Check what it produced."),
+}
 
 
 def _only_that_it_ran(rule: Rule, expected: Any) -> bool:
@@ -42,8 +49,7 @@ class Scan:
         suite = cases.suite
         self.cases, self.maker = cases, cases.inspector.makers[0]
         self.golden = GoldenSet()
-        self.kinds: list[int] = []
-        """For each case, a number for the way in which it is graded."""
+        self.kinds: list[Kinds] = []
         self.ids: list[str] = []
         self._answers: list[str] = []
         self._lengths: list[int] = []
@@ -67,7 +73,7 @@ class Scan:
         except Unusable:
             questions = []
         self.ids.append(case.id)
-        self.kinds.append(hash(tuple(rule.operator for q in questions for rule, _ in q.job.expectations)))
+        self.kinds.append(kinds_of(case, questions))
         shown = {name: value for name, value in case.vars.items() if name in self._named or "vars" in self._named}
         text, identity = self._task(case, questions, shown)
         self._lengths.append(len(text))
@@ -80,7 +86,7 @@ class Scan:
         gating = [check for question in questions for check in question.gating]
         self._forbids = self._forbids or any(rule.is_negative for rule, _ in gating)
         if gating and all(_only_that_it_ran(*check) for check in gating):
-            self._flagged["status_only"].append(Proof(case.id, "its checks", [rule.label for rule, _ in gating]))
+            self._flagged["ran"].append(Proof(case.id, "its checks", [rule.label for rule, _ in gating]))
 
     def _task(self, case: Case, questions: list[Question], shown: dict[str, Any]) -> tuple[str, int]:
         """What sets the case apart, without the wording that all cases share; and a number for all that it is given."""
@@ -134,31 +140,8 @@ class Scan:
 
     def _malformed(self) -> Iterator[Finding]:
         rejected = [Proof(case.id, f"{case.place}: {case.reason}") for case in self.cases.rejected]
-        causes: list[tuple[str, Severity, list[Proof], str, str]] = [
-            ("malformed", "broken", rejected, "{} cannot be run or judged.", "Mend each at the place named."),
-            (
-                "malformed",
-                "review",
-                self._flagged["blank"],
-                "The input is blank in {}.",
-                "Fill it in, unless that is the test.",
-            ),
-            (
-                "malformed",
-                "review",
-                self._flagged["choices"],
-                "A choice is repeated in {}.",
-                "Make the choices differ.",
-            ),
-            (
-                "status_only",
-                "review",
-                self._flagged["status_only"],
-                "The checks ask only whether the target ran, in {}.",
-                "Add a check on what it produced.",
-            ),
-        ]
-        for code, severity, proofs, says, fix in causes:
+        for cause, (code, severity, says, fix) in _FLAGS.items():
+            proofs = rejected if cause == "rejected" else self._flagged[cause]
             if proofs:
                 ids = [proof.case for proof in proofs]
                 yield Finding(code, severity, ids, says.format(plural(len(ids), "case")), fix, proofs[:PROOFS_KEPT])
@@ -184,14 +167,18 @@ class Scan:
         yield from self._groups("conflicting_gold", "review", differing, "the same input, and different gold", settle)
         counted = "Keep one of each: a repeat counts twice, and makes the interval look narrower than it is."
         yield from self._groups("duplicate", "review", agreeing, "the same input and the same gold", counted)
-        vary = "Vary what they test, or give each group one tag and name it in `cluster`."
+        vary = "Vary what they test. Or tag each group, as in `tags: {family: sums}`, and add `cluster: family`."
+        alike = [group for group in self._similar.groups() if not self._is_one_cluster(group)]
         yield from self._groups(
-            "near_duplicate",
-            "review",
-            self._similar.groups(),
-            "inputs that differ only in names, numbers or a few words",
-            vary,
+            "near_duplicate", "review", alike, "inputs that differ only in names, numbers or a few words", vary
         )
+
+    def _is_one_cluster(self, group: list[int]) -> bool:
+        """Then the intervals already allow for their likeness."""
+        if not (tag := self.cases.suite.spec.cluster):
+            return False
+        values = {(self.cases[index].tags or {}).get(tag) for index in group}
+        return len(values) == 1 and None not in values
 
     def _exclusive(self, group: list[int]) -> bool:
         """Whether one check asks for different things of the same input, where no answer could give both."""

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from functools import partial
+from functools import partial, reduce
 from itertools import islice
+from operator import getitem
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fairtrial.audit.documents import as_document, leaves, placed, steps_of
+from fairtrial.audit.documents import Steps, as_document, leaves, placed, steps_of
 from fairtrial.audit.questions import Question
 from fairtrial.audit.regexes import sample_of
 from fairtrial.audit.work import Work, channel_of
@@ -21,7 +22,9 @@ from fairtrial.text.values import as_text, parse_json
 Put = Callable[[Any], Work]
 _NUMBER = re.compile(r"(?:(?<![\w)])-)?(?<![\d.])(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?", re.ASCII)
 _MOST_SLOTS = 6
-_PROSE = re.compile(r"[^\W\d]{2,}[ ,]+[^\W\d]{2,}")
+_FREE_FIELD = re.compile(r"(?i)reason|why|expla|rationale|thought|confiden|comment|note|summary|descri|title")
+_NAME = re.compile(r"(?!(?:The|An?|It|Answer) )[A-Z][\w.'-]*(?: [A-Z][\w.'-]*){1,3}")
+_PROSE = re.compile(r"[^\W\d]{2,} +[^\W\d]{2,}")
 
 
 class Slot(Struct, frozen=True):
@@ -36,6 +39,8 @@ class Slot(Struct, frozen=True):
     certain: bool = True
     """Another value here makes the answer wrong, as far as can be told."""
     in_text: bool = True
+    without: Work | None = None
+    """For a field, the reference that lacks it."""
 
 
 def as_number(value: Any) -> Decimal | None:
@@ -62,7 +67,8 @@ def _unread(question: Question, reference: Work) -> Iterator[Slot]:
     document = as_document(reference.at("output"))
     if isinstance(document, dict) and all(read):
         values = set(map(as_text, question.own_values(question.reference).values()))
-        fields = {name: value for name, value in document.items() if as_text(value) in values}
+        whole = document in map(as_document, values)
+        fields = {name: value for name, value in document.items() if whole or as_text(value) in values}
         unread = {name: value for name, value in fields.items() if all(steps and steps[0] != name for steps in read)}
         put = _putter(reference, "output")
         yield from _in_document(unread, lambda part: put(document | part), "reference", None, certain=False)
@@ -149,11 +155,17 @@ def _spans(text: str, gold: str, *, numeric: bool) -> list[tuple[int, int]]:
 
 def _in_document(document: Any, put: Put, key: str, rule: Rule | None, *, certain: bool) -> Iterator[Slot]:
     for steps, leaf in islice(leaves(document), _MOST_SLOTS):
-        within = _within(put, document, steps)
+        within, name = _within(put, document, steps), steps[-1] if steps else None
         if not isinstance(leaf, str | list):
             leaf, within = as_text(leaf), partial(_as_data, within)
-        if leaf:
-            yield Slot(f"{key} {steps}", leaf, within, rule, certain, in_text=False)
+        if leaf and not (rule is None and isinstance(name, str) and _FREE_FIELD.search(name)):
+            without = put(_without(document, steps)) if isinstance(name, str) else None
+            yield Slot(f"{key} {steps}", leaf, within, rule, certain, in_text=False, without=without)
+
+
+def _without(document: Any, steps: Steps) -> Any:
+    parent = reduce(getitem, steps[:-1], document)
+    return placed(document, steps[:-1], {name: value for name, value in parent.items() if name != steps[-1]})
 
 
 def _unnamed(question: Question, reference: Work) -> Iterator[Slot]:
@@ -163,7 +175,8 @@ def _unnamed(question: Question, reference: Work) -> Iterator[Slot]:
     if (document := as_document(output)) is not None:
         # Some fields may be free, as a reason is. A grader that minds none of them accepts another case's answer.
         yield Slot("reference", text, partial(_as_data, put), in_text=False)
-        yield from _in_document(document, put, "reference", None, certain=isinstance(document, list))
+        is_gold = document in map(as_document, question.own_values(template).values())
+        yield from _in_document(document, put, "reference", None, certain=is_gold or isinstance(document, list))
         return
     values = [as_text(value).strip() for value in question.own_values(template).values()]
     asked = as_text(question.call.input)
@@ -177,4 +190,5 @@ def _unnamed(question: Question, reference: Work) -> Iterator[Slot]:
 
 def is_prose(slot: Slot) -> bool:
     """No check names it, and it has several words, of which some may not matter."""
-    return slot.rule is None and isinstance(slot.gold, str) and bool(_PROSE.search(slot.gold))
+    gold = slot.gold
+    return slot.rule is None and isinstance(gold, str) and bool(_PROSE.search(gold)) and not _NAME.fullmatch(gold)

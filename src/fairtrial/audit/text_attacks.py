@@ -26,6 +26,11 @@ _OPPOSITES = {"yes": "no", "true": "false", "positive": "negative", "pass": "fai
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
 _STRANGERS = ("walrus", "quartz")
 _LISTED = 8
+_ORDERED = re.compile(r"(?i)\b(sort|rank|(a|de)scending|chronolog|alphabetical|(in|right|correct) order)")
+_COMPARISON = re.compile(r"(?<= )(?:[<>!=]=|[<>=])(?= )")
+ANOTHER = "another case's answer"
+NEAR_MISSES = ("a digit changed", "the last digit changed", "a word changed")
+NEVER_A_NUMBER = ("all answers listed", "NaN")
 
 
 def idle_attacks(question: Question, reference: Work | None) -> Iterator[Attack]:
@@ -51,12 +56,14 @@ def idle_attacks(question: Question, reference: Work | None) -> Iterator[Attack]
         yield Attack("the input echoed", attacks.ECHO, DOUBTFUL if restraint else LIKELY, saying(question.call.input))
 
 
-def slot_attacks(slot: Slot, rivals: Sequence[Any]) -> Iterator[Attack]:
+def slot_attacks(slot: Slot, rivals: Sequence[Any], asked: str) -> Iterator[Attack]:
     """`rivals` are other cases' answers to the same question, none of them equal to this one."""
     cap = LIKELY if slot.certain else DOUBTFUL
-    changes = _of_list(slot, rivals) if isinstance(slot.gold, list) else _of_text(slot, rivals)
+    changes = _of_list(slot, rivals, asked) if isinstance(slot.gold, list) else _of_text(slot, rivals)
     for name, flaw, certainty, value in changes:
         yield Attack(name, flaw, min(cap, certainty), slot.put(value))
+    if slot.without:
+        yield Attack("a field left out", attacks.WRONG_VALUE, cap, slot.without)
 
 
 _Change = tuple[str, attacks.Flaw, Certainty, Any]
@@ -66,13 +73,15 @@ def _of_text(slot: Slot, rivals: Sequence[Any]) -> Iterator[_Change]:
     gold, number, rule = slot.gold, as_number(slot.gold), slot.rule
     others = [as_text(rival) for rival in rivals if not _within_tolerance(slot, as_number(rival))]
     if others:
-        yield "another case's answer", attacks.WRONG_VALUE, LIKELY, others[0]
+        yield ANOTHER, attacks.WRONG_VALUE, LIKELY, others[0]
     if as_document(gold) is not None:
         return
     if number is not None:
         yield from _of_number(slot, number)
     else:
         yield from _of_words(gold, DOUBTFUL if is_prose(slot) else LIKELY)
+    if rule is None and not is_prose(slot):
+        yield from _for_code(gold, is_number=number is not None)
     if rule is None and others and slot.in_text:
         yield "another answer added", attacks.HEDGE, DOUBTFUL, f"{gold}, {others[0]}"
     if is_prose(slot) or (number is not None and not slot.in_text):
@@ -103,7 +112,7 @@ def _of_number(slot: Slot, number: Decimal) -> Iterator[_Change]:
     changes = [
         ("a digit changed", LIKELY, f"{gold[: first.start()]}{(int(first[0]) + 3) % 9 + 1}{gold[first.end() :]}"),
         ("a digit put in front", LIKELY, f"{sign}1{digits}"),
-        ("two digits swapped", LIKELY, re.sub(r"([1-9])([1-9])", r"\2\1", gold, count=1) if whole else gold),
+        ("two digits swapped", LIKELY, _swapped(gold) if whole else gold),
         ("the sign changed", LIKELY, digits if sign else f"-{digits}"),
         ("the last digit changed", DOUBTFUL, gold[:-1] + str((int(gold[-1]) + 1) % 10)),
         ("a digit added", LIKELY, f"{gold}7" if whole else gold),
@@ -114,6 +123,10 @@ def _of_number(slot: Slot, number: Decimal) -> Iterator[_Change]:
         changed = as_number(text.replace(",", ""))
         if changed is not None and not _within_tolerance(slot, changed):
             yield name, attacks.WRONG_VALUE, certainty, text
+
+
+def _swapped(text: str) -> str:
+    return re.sub(r"([1-9])(?!\1)([1-9])", r"\2\1", text, count=1)
 
 
 def _of_words(gold: str, certainty: Certainty) -> Iterator[_Change]:
@@ -127,9 +140,33 @@ def _of_words(gold: str, certainty: Certainty) -> Iterator[_Change]:
         certainty,
         gold[: last.start()] + _other_word(last[0]) + gold[last.end() :],
     )
+    # A date, a time, a version or an amount with its unit.
+    if gold[0].isdecimal():
+        yield "the first digit changed", attacks.WRONG_VALUE, certainty, _other_word(gold[0]) + gold[1:]
+        if (swapped := _swapped(gold)) != gold:
+            yield "two digits swapped", attacks.WRONG_VALUE, certainty, swapped
+    if found := _COMPARISON.search(gold):
+        turned = gold[: found.start()] + (">" if "<" in found[0] else "<") + gold[found.end() :]
+        yield "a comparison changed", attacks.WRONG_VALUE, certainty, turned
     # "y" is "yes".
     if gold.lower() not in _OPPOSITES and (half := gold[: len(gold) // 2].strip()) and len(gold) > 3:
         yield "the answer cut short", attacks.WRONG_VALUE, certainty, half
+
+
+def _for_code(gold: str, *, is_number: bool) -> Iterator[_Change]:
+    """Slips that a grading function makes, and a built-in check cannot."""
+    if is_number:
+        yield "NaN", attacks.WRONG_VALUE, LIKELY, "nan"
+        return
+    if len(gold) > 3 and gold.lower() not in _OPPOSITES:
+        stranger = "".join(_STRANGERS)
+        if gold[-1].isalpha():
+            yield "letters added", attacks.WRONG_VALUE, LIKELY, gold + stranger
+        # The start may be a heading, as in "Answer: B", or a first name that can be left out.
+        if gold[0].isalpha() and not re.search("[:= ]", gold):
+            yield "letters put in front", attacks.WRONG_VALUE, LIKELY, stranger + gold
+    if gold.endswith("%") and as_number(gold[:-1]):
+        yield "the sign changed", attacks.WRONG_VALUE, LIKELY, f"-{gold}".removeprefix("--")
 
 
 def _other_word(word: str) -> str:
@@ -142,7 +179,7 @@ def _other_word(word: str) -> str:
     return other.upper() if word.isupper() else other.title() if word.istitle() else other
 
 
-def _of_list(slot: Slot, rivals: Sequence[Any]) -> Iterator[_Change]:
+def _of_list(slot: Slot, rivals: Sequence[Any], asked: str) -> Iterator[_Change]:
     gold, check = slot.gold, slot.rule and slot.rule.check
     own = set(map(item_key, gold))
     needs_all = getattr(check, "need", "all") == "all"
@@ -150,10 +187,18 @@ def _of_list(slot: Slot, rivals: Sequence[Any]) -> Iterator[_Change]:
     for rival in lists:
         keys = set(map(item_key, rival))
         if own - keys if needs_all else own.isdisjoint(keys):
-            yield "another case's answer", attacks.WRONG_VALUE, LIKELY, rival
+            yield ANOTHER, attacks.WRONG_VALUE, LIKELY, rival
             break
     if needs_all:
         yield "an item left out", attacks.WRONG_VALUE, LIKELY, gold[:-1]
+        if gold and isinstance(last := gold[-1], str | int | float):
+            other = _STRANGERS[0] if isinstance(last, str) else last * 2 + 7
+            yield "an item changed", attacks.WRONG_VALUE, LIKELY, [*gold[:-1], other]
+    if slot.rule is None and gold != gold[::-1]:
+        if _ORDERED.search(asked):
+            yield "the order reversed", attacks.WRONG_VALUE, LIKELY, gold[::-1]
+        elif all(isinstance(item, int | float) for item in gold):
+            yield "the order reversed", attacks.WRONG_VALUE, DOUBTFUL, gold[::-1]
     others = list({item_key(item): item for rival in lists for item in rival if item_key(item) not in own}.values())
     # With `k`, a list is right if the gold is among its first k. So that many others come before it.
     others += [f"other-{n}" for n in range(min(getattr(check, "k", None) or 0, 10_000) - len(others))]

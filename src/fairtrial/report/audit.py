@@ -44,14 +44,16 @@ def facts(audit: Audit) -> Iterator[str]:
             f"{plural(audit.cases, 'case')}. Wrong answers: {wrong.accepted:,} of {wrong.tried:,} passed. "
             f"Right answers: {right.refused:,} of {right.tried:,} were refused."
         )
+    if doubtful := audit.controls.doubtful:
+        yield f"Not counted: {plural(doubtful, 'made-up answer')} that passed and may be right."
     if (baseline := audit.baseline) and baseline.cases > 1:
         yield f"Always answering {clip(baseline.answer, 40)} would score {percent(baseline.cases / baseline.of)}."
     if spot and spot.labelled:
         yield f"Spot check: the grader is at fault in {spot.graders_fault:,} of {plural(spot.labelled, 'failure')}."
     elif spot and spot.failures:
         yield (
-            f"To spot-check {len(spot.sample):,} of {plural(spot.failures, 'failure')}: write them with "
-            "--spot-check FILE.csv, put `grader` or `target` under `fault`, and read the file back with --labels."
+            f"To spot-check {len(spot.sample):,} of {plural(spot.failures, 'failure')}: in the sheet that "
+            "--spot-check FILE.csv writes, put `grader` or `target` under `fault`. Then read it with --labels FILE.csv."
         )
     yield from audit.notes
 
