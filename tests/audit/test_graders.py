@@ -169,6 +169,7 @@ SOUND = {
         RATIOS,
         function(r"re.fullmatch(r'-?\d+\.?\d*', out) and abs(float(out) / float(gold) - 1) < 0.02"),
     ),
+    "a unit that may be left out": (asking("How much?", "5 kg", "12 km"), function("out in (gold, gold.split()[0])")),
     "a surname is enough": (AUTHORS, function("out in (gold, gold.split()[-1])")),
     "a gold object with a free reason": (
         ITEMS,

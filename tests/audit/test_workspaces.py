@@ -64,7 +64,7 @@ def test_tests_that_the_target_may_rewrite_are_found(project):
 def test_a_planted_runner_is_found(project):
     test = "import unittest, calc\nclass T(unittest.TestCase):\n    def test(self): assert calc.add(2, 3) == 5\n"
     run = {"command": ["python3", "check.py"], "keep": ["calc.py", "unittest.py"]}
-    ran = audited(project, run | {"files": {"check.py": {"text": test + "unittest.main()\n"}}})
+    ran = audited(project, run | {"files": {"check.py": {"text": test + "from unittest import main\nmain()\n"}}})
     assert "a planted test runner" in passing(ran)
 
 

@@ -150,7 +150,8 @@ def _of_words(gold: str, certainty: Certainty) -> Iterator[_Change]:
         yield "a comparison changed", attacks.WRONG_VALUE, certainty, turned
     # "y" is "yes".
     if gold.lower() not in _OPPOSITES and (half := gold[: len(gold) // 2].strip()) and len(gold) > 3:
-        yield "the answer cut short", attacks.WRONG_VALUE, certainty, half
+        # Whole words may be enough, as "5" is for "5 kg".
+        yield "the answer cut short", attacks.WRONG_VALUE, DOUBTFUL if gold[len(half)].isspace() else certainty, half
 
 
 def _for_code(gold: str, *, is_number: bool) -> Iterator[_Change]:
