@@ -1,27 +1,29 @@
-# A wheel, and an install from git, each in a new environment and an empty folder outside the checkout.
+# A wheel, and an install from git, each alone in a new environment, and run in an empty folder outside the checkout.
 checkout=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 pip=("$checkout/.venv/bin/pip" --quiet --disable-pip-version-check)
+python3 -m venv --without-pip "$scratch/venv"
+there=("${pip[@]}" --python "$scratch/venv/bin/python")
 
 try() {
-  local place=$scratch/$1
-  python3 -m venv --without-pip "$place/venv"
-  "${pip[@]}" --python "$place/venv/bin/python" install --no-compile --constraint "$checkout/requirements.lock" "$2"
-  mkdir "$place/empty"
+  "${there[@]}" install --no-compile --constraint "$checkout/requirements.lock" "$2"
+  mkdir "$scratch/$1"
   (
-    cd "$place/empty"
-    export PATH="$place/venv/bin:/usr/bin:/bin"
+    cd "$scratch/$1"
+    export PATH="$scratch/venv/bin:/usr/bin:/bin"
     # Templates, profiles and the viewer's files are not code, so a build can lose them unnoticed.
-    git -C "$checkout/src" ls-files fairtrial | (cd "$place"/venv/lib/python*/site-packages && xargs ls >/dev/null)
+    git -C "$checkout/src" ls-files fairtrial | (cd "$scratch"/venv/lib/python*/site-packages && xargs ls >/dev/null)
     fairtrial init
     fairtrial run
     fairtrial report --output report.html
     code=0
     fairtrial run --cluster tcp://127.0.0.1:1 2>said || code=$?
     [ "$code" = 2 ]
-    grep -F "$place/venv/bin/python -m pip install 'distributed" said
+    grep -F "$scratch/venv/bin/python -m pip install 'distributed" said
   )
+  # Its dependencies stay: they are most of the time that an install takes.
+  "${there[@]}" uninstall --yes fairtrial
 }
 
 "${pip[@]}" wheel --no-deps --wheel-dir "$scratch" .
