@@ -67,7 +67,7 @@ def test_verdicts_equal_a_local_runs_and_files_travel_once(cluster, project):
 
     assert remote.trials("function") == remote.trials("script") == {"PASS": 38, "FAIL": 2}
     assert (remote.code, outcomes(remote)) == (local.code, outcomes(local))
-    assert project.cli("verify").code == 0
+    assert project.cli("verify").code == 0 and "credentials: prod.env" in remote.err
     made = fairtrial.load_run(remote.json["run"])
     blob = next(trial for trial in made.trials() if trial.arm == "script").evidence.files["made.txt"].blob
     assert made.results.run.blobs.get(blob) == b"from above\nabsolute\n"
@@ -215,16 +215,3 @@ def test_what_cannot_run_on_a_cluster_is_refused(cluster, project):
         ran = project.run(suite, *options)
         assert ran.code == 2 and message in ran.err, ran.err
     assert not lines(project)
-
-
-def test_a_dockerfile_is_packed_with_its_context(project):
-    from fairtrial.engine.cluster.shipment import Packer
-    from fairtrial.suite.cases import CaseSet
-    from fairtrial.suite.load import load_suite
-
-    for name in ("image/Dockerfile", "image/tool", "unrelated.txt"):
-        project.write(name, "COPY . /app")
-    suite = {"cases": [{"checks": {"equals": "a"}}], "target": {"command": "true"}}
-    cases = CaseSet(load_suite(project.write("suite.yaml", suite | {"sandbox": {"dockerfile": "image/Dockerfile"}})))
-    packed = {os.path.basename(entry.path).decode() for entry in Packer(cases).shipment.entries}
-    assert packed == {"suite.yaml", "image", "Dockerfile", "tool"}

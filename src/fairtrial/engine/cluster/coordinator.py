@@ -1,6 +1,7 @@
 """Hands batches to workers, and records what comes back. It takes one answer a batch, so no trial counts twice."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
@@ -91,9 +92,11 @@ class ClusterExecutor:
         return Trial(*place, POLICY[cause].verdict, cause, failed(cause, reason), [], reason=reason, attempts=lost)
 
 
-async def _client(address: str) -> Any:
+async def _client(address: str, stack: AsyncExitStack) -> Any:
     try:
-        return await Client(address, asynchronous=True, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = Client(address, asynchronous=True, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        stack.push_async_callback(client.close)
+        return await client
     except (OSError, ValueError, TypeError) as error:
         raise BadInput(f"--cluster: no Dask scheduler answers at `{address}`: {error}") from None
 
@@ -104,10 +107,11 @@ async def connect(
 ) -> AsyncIterator[Executor]:
     spec = cases.suite.spec
     async with AsyncExitStack() as stack:
-        client = await _client(address)
-        stack.push_async_callback(client.close)
+        client, packer = await _client(address, stack), Packer(cases)
+        if withheld := sorted(os.path.relpath(path, cases.suite.folder) for path in packer.withheld):
+            say(f"Not sent, in case they hold credentials: {', '.join(withheld[:10])}. `depends` sends a file.")
         # A late worker's set-up could pull a shared environment from under the trials that are running.
-        members = Members(client, Packer(cases), say, grows=all(hook.per != "run" for hook in spec.setup + spec.reset))
+        members = Members(client, packer, say, grows=all(hook.per != "run" for hook in spec.setup + spec.reset))
         stack.push_async_callback(members.dismiss)
         await members.assemble()
         stack.callback(asyncio.create_task(members.watch()).cancel)

@@ -3,12 +3,12 @@
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from fairtrial.errors import Unusable
-from fairtrial.sandbox.code import SCRIPT_SUFFIXES
+from fairtrial.sandbox.code import SCRIPT_SUFFIXES, local_code
+from fairtrial.sandbox.context import build_context, is_installed
 from fairtrial.sandbox.revisions import Revision
 from fairtrial.suite.cases import CaseSet
 from fairtrial.suite.load import Suite
@@ -23,32 +23,33 @@ _HISTORY = ("HEAD", "objects", "refs", "packed-refs", "shallow")
 """Not a repository's `config`, which may hold a credential, nor its hooks."""
 
 
-def named_beside(inputs: list[Path], suite: Suite) -> Iterator[Path]:
-    """Data that the code opens by name, such as `open("answers.json")`. Without it a target would crash there."""
+def guessed(inputs: list[Path], suite: Suite) -> set[Path]:
+    """What the code or a Dockerfile seems to read, such as `open("answers.json")`. A target would crash without it."""
     scripts = [path for path in inputs if path.suffix in SCRIPT_SUFFIXES and path.is_file()]
+    found = local_code(scripts, [suite.folder]) - set(scripts)
     settings = to_json([suite.written.get(key) for key in _RUNS_THINGS]).decode()
     texts = [(path.parent, path.read_text(errors="replace")) for path in scripts]
     for folder, text in [*texts, (suite.folder, settings)]:
-        names = set(_NAME_IN_CODE.findall(text))
-        yield from _present(parent / name for name in names for parent in {folder, suite.folder})
+        paths = (parent / name for name in set(_NAME_IN_CODE.findall(text)) for parent in {folder, suite.folder})
+        found.update(path for path in paths if os.path.exists(path) and not is_installed(path))
+    recipes = (path for path in inputs if re.search("(?i)(docker|container)file", path.name) and path.is_file())
+    return found.union(*(build_context(recipe, suite.folder) for recipe in recipes))
 
 
-def build_contexts(inputs: list[Path], suite: Suite) -> Iterator[Path]:
-    """A Dockerfile's folder; or, if the suite is inside that too, only what the Dockerfile names."""
-    for recipe in inputs:
-        if not re.search("(?i)(docker|container)file", recipe.name) or not recipe.is_file():
-            continue
-        if not suite.folder.is_relative_to(recipe.parent):
-            yield recipe.parent
-        names = re.findall(r"(?<=[\s\"/])\w[\w.-]*", recipe.read_text(errors="replace"))
-        yield from _present(recipe.parent / name for name in names)
+def stated(inputs: list[Path], guesses: set[Path], cases: CaseSet) -> set[Path]:
+    """The inputs that the suite itself asks for. Only these travel whatever they are called."""
+    written = to_json({**cases.suite.written, "cases": None}).decode()
+    doubtful = guesses.intersection(inputs)
+    words = _last_parts(written).union(*(_last_parts(case.own) for case in (cases if doubtful else ()) if case.own))
+    return {path for path in inputs if path not in doubtful or path.name in words}
 
 
-def _present(paths: Iterable[Path]) -> Iterator[Path]:
-    for path in paths:
-        installed = path.name == "node_modules" or os.path.exists(path / "pyvenv.cfg")
-        if os.path.exists(path) and not installed and not path.name.endswith(_PRIVATE_SUFFIXES):
-            yield path
+def _last_parts(settings: str) -> set[str]:
+    return set(re.findall(r'([^"/]+)/?"(?!:)', settings))
+
+
+def is_private(path: Path) -> bool:
+    return path.name.startswith(".") or path.name.endswith(_PRIVATE_SUFFIXES)
 
 
 def repositories(cases: CaseSet) -> set[Path]:

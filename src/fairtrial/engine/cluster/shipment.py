@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fairtrial.engine.cluster.luggage import build_contexts, history_of, named_beside, repositories
+from fairtrial.engine.cluster.luggage import guessed, history_of, is_private, repositories, stated
 from fairtrial.errors import BadInput
 from fairtrial.records.runs import Selection
 from fairtrial.records.trials import Case
@@ -54,10 +54,14 @@ class Packer:
         self.places: dict[str, tuple[Path, int]] = {}
         """For each piece, its file and where it starts."""
         inputs, checkouts = sorted(site.inputs), repositories(cases)
-        named = {*inputs, *named_beside(inputs, suite), *build_contexts(inputs, suite)}
-        named |= {part for folder in checkouts for part in history_of(folder)}
+        self.withheld: set[Path] = set()
+        """Files that may hold credentials, and that only the code names."""
+        guesses = guessed(inputs, suite)
+        sure = stated(inputs, guesses, cases).union(*map(history_of, checkouts))
         entries = [Entry(bytes(folder)) for folder in checkouts]
-        entries += [entry for path in sorted(named) for entry in self._entries(path)]
+        entries += [entry for path in sorted(sure) for entry in self._entries(path, wary=False)]
+        entries += [entry for path in sorted(guesses - sure) for entry in self._entries(path, wary=True)]
+        self.withheld -= {Path(os.fsdecode(entry.path)) for entry in entries}
         self.shipment = Shipment(
             pickle.dumps((overlay(suite.written, {"cases": [{}]}), list(functions_in(suite.written["cases"])))),
             suite.at.file,
@@ -69,12 +73,16 @@ class Packer:
             _sample(cases),
         )
 
-    def _entries(self, path: Path) -> Iterator[Entry]:
-        if path.is_dir():
+    def _entries(self, path: Path, *, wary: bool) -> Iterator[Entry]:
+        if wary and is_private(path):
+            self.withheld.add(path)
+        elif path.is_dir():
             yield Entry(bytes(path))
             for child in sorted(child for child in path.iterdir() if child.name not in NEVER_COPIED):
-                link = child.is_symlink()
-                yield from [Entry(bytes(child), link=os.readlink(bytes(child)))] if link else self._entries(child)
+                if child.is_symlink():
+                    yield Entry(bytes(child), link=os.readlink(bytes(child)))
+                else:
+                    yield from self._entries(child, wary=wary)
         elif path.is_file():
             with open(path, "rb") as file:
                 pieces = [sha256(piece) for piece in iter(lambda: file.read(PIECE), b"")]
