@@ -1,6 +1,7 @@
 """The Python API, the pytest plugin and entry points."""
 
 import asyncio
+import datetime
 import importlib
 import re
 import subprocess
@@ -75,10 +76,42 @@ def test_bad_input_is_raised_with_its_cause():
     lock = threading.Lock()
     with pytest.raises(fairtrial.BadInput, match="cannot be sent to a worker process"):
         fairtrial.run(SUITE | {"target": lambda n: lock})
-    with pytest.raises(fairtrial.BadInput, match="`repeats` must be a number above 0"):
+    with pytest.raises(fairtrial.BadInput, match="`repeats` must be a whole number above 0"):
         fairtrial.run(SUITE, repeats=0)
     with pytest.raises(TypeError, match="Did you mean `repeats`"):
         fairtrial.run(SUITE, repeat=2)
+
+
+def test_a_suite_in_code_may_hold_what_python_programs_have():
+    import numpy
+
+    rows = [(numpy.int64(2), numpy.float64(4)), (3, float("nan"))]
+    extra = {"day": datetime.date(2020, 1, 2), 7: {"b", "a"}}
+    cases = ({"id": f"c{n}", "vars": {"input": n, "gold": gold} | extra} for n, gold in rows)
+    checks = [*SUITE["checks"], lambda _, given: (given["day"], given["7"]) == ("2020-01-02", ["a", "b"])]
+    run = fairtrial.run({"cases": cases, "arms": {"old": abs, "new": double}, "checks": checks})
+    assert (run.verdicts("old"), run.verdicts("new")) == (
+        {"c2": "FAIL", "c3": "NO_RUN"},
+        {"c2": "PASS", "c3": "NO_RUN"},
+    )
+
+
+@pytest.mark.parametrize("value", [b"4", re.compile("4"), double, object()])
+def test_a_value_that_is_no_data_cannot_make_a_negated_check_pass(value):
+    with pytest.raises(fairtrial.BadInput, match=r"`not_matches` (holds|cannot be)"):
+        fairtrial.run(SUITE | {"target": double, "checks": [{"not_matches": value}]})
+
+
+@pytest.mark.parametrize("options", [{"cases": []}, {"concurrency": 0.5}, {"secrets": {"KEY": 1}}])
+def test_a_bad_option_runs_nothing(options):
+    with pytest.raises(fairtrial.BadInput, match=f"`{min(options)}`"):
+        fairtrial.run(SUITE | {"target": double}, **options)
+
+
+def test_a_function_for_each_of_many_cases_is_refused_before_their_processes_start():
+    cases = [{"input": n, "checks": [lambda evidence, _, n=n: evidence.output == n]} for n in range(201)]
+    with pytest.raises(fairtrial.BadInput, match="Write one check for all cases"):
+        fairtrial.run({"cases": cases, "target": abs})
 
 
 def test_importing_the_package_and_the_plugin_loads_nothing_else(project):
@@ -131,3 +164,12 @@ def test_pytest_runs_only_the_chosen_cases_and_holds_the_gate(project):
     project.write("a.suite.yaml", suite | {"arms": arms, "gate": {"comparison": "better"}})
     said = python(project, "-m", "pytest").stdout
     assert "1 failed, 30 passed" in said and "FAILED a.suite.yaml::(gate)" in said
+
+
+@pytest.mark.slow
+def test_pytest_holds_a_plans_claim_though_every_case_passes(project):
+    arms = {"old": {"env": {"A": "1"}}, "new": {"env": {"A": "2"}}}
+    suite = SUITE | {"target": {"command": "echo $(($(cat) * 2))"}, "cases": CASES[:2], "arms": arms}
+    project.write("a.suite.yaml", suite | {"repeats": 1, "plan": {"hypothesis": "It is faster", "primary": "seconds"}})
+    said = python(project, "-m", "pytest").stdout
+    assert "1 failed, 2 passed" in said and "FAILED a.suite.yaml::(gate)" in said, said

@@ -20,6 +20,8 @@ from fairtrial.suite.load import SuiteSource
 
 _T = TypeVar("_T")
 _LISTS = ("cases", "tags", "arms", "only", "measures")
+_POSITIVE: dict[str, Any] = dict.fromkeys(("limit", "repeats", "concurrency", "sample"), int)
+_POSITIVE |= dict.fromkeys(("timeout", "max_cost"), int | float)
 Place = str | os.PathLike[str]
 
 
@@ -138,22 +140,13 @@ def audit(suite: SuiteSource = "suite.yaml", **choices: Unpack[Auditing]) -> Aud
 
 
 def _source(suite: SuiteSource) -> SuiteSource:
-    if not isinstance(suite, Mapping):
+    if isinstance(suite, str | os.PathLike):
         return suite
-    from fairtrial.sandbox.pickled import with_functions_pickled
+    if not isinstance(suite, Mapping):
+        raise TypeError(f"A suite is a path or a mapping, not {type(suite).__name__}.")
+    from fairtrial.api.in_code import as_written
 
-    return dict(with_functions_pickled(_long_form(suite), Path.cwd()))
-
-
-def _long_form(value: Any, key: str = "") -> Any:
-    """A bare function is a `python` target, a `python` check, or a generator of cases."""
-    if isinstance(value, Mapping):
-        return {name: _long_form(item, name) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_long_form(item, key) for item in value]
-    if callable(value) and key in ("target", "checks", "requires", "judges", "reference", "wrong", "cases"):
-        return {"generate" if key == "cases" else "python": value}
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+    return as_written(suite)
 
 
 def _checked(choices: Mapping[str, Any], known: type) -> dict[str, Any]:
@@ -161,9 +154,12 @@ def _checked(choices: Mapping[str, Any], known: type) -> dict[str, Any]:
     for name, value in given.items():
         if name not in known.__annotations__:
             raise TypeError(f"There is no option `{name}`. {suggest(name, known.__annotations__)}")
-        numeric = name in ("limit", "repeats", "timeout", "max_cost", "concurrency", "sample")
-        if numeric and not (isinstance(value, int | float) and 0 < value < float("inf")):
-            raise BadInput(f"`{name}` must be a number above 0, but it is {value!r}.")
+        if name in _POSITIVE and not (isinstance(value, _POSITIVE[name]) and 0 < value < float("inf")):
+            whole = "whole " * (_POSITIVE[name] is int)
+            raise BadInput(f"`{name}` must be a {whole}number above 0, but it is {value!r}.")
+        # A list that a filter left empty must not come to mean every case.
+        if name in ("cases", "tags", "arms") and known is not Comparing and not value:
+            raise BadInput(f"`{name}` is empty, so it selects nothing. Leave it out to take all.")
     return given
 
 
@@ -181,7 +177,10 @@ def _path(given: dict[str, Any], name: str) -> Path | None:
 
 
 def _environ(given: dict[str, Any]) -> dict[str, str]:
-    return {**os.environ, **given.get("secrets", {})}
+    secrets = given.get("secrets", {})
+    if not isinstance(secrets, Mapping) or not all(isinstance(text, str) for text in secrets.values()):
+        raise BadInput('`secrets` maps names to text, as in {"API_KEY": key}.')
+    return {**os.environ, **secrets}
 
 
 def _options(given: dict[str, Any]) -> RunOptions:

@@ -37,12 +37,13 @@ class SuiteFile(pytest.File):
             cases = load_cases(os.path.relpath(self.path), RunRequest())
         except BadInput as error:
             raise self.CollectError(Masker({}).text(str(error), None)) from None
-        self.size, self.gated = len(cases), isinstance(cases.suite.spec.gate, Gate)
+        spec = cases.suite.spec
+        self.size, self.gated = len(cases), isinstance(spec.gate, Gate)
         for case in cases:
             yield CaseItem.from_parent(self, name=case.id, known_failure=case.known_failure)
         for rejected in cases.rejected:
             yield RejectedItem.from_parent(self, name=rejected.id, reason=f"{rejected.place}: {rejected.reason}.")
-        if self.gated:
+        if self.gated or spec.plan:
             yield GateItem.from_parent(self, name="(gate)")
 
     @cached_property
@@ -65,7 +66,7 @@ class SuiteFile(pytest.File):
         items = [item for item in self.session.items if item.path == self.path]
         chosen = [glob.escape(item.name) for item in items if isinstance(item, CaseItem)]
         whole = len(chosen) == self.size or any(isinstance(item, GateItem) for item in items)
-        return run(os.path.relpath(self.path), cases=() if whole else chosen)
+        return run(os.path.relpath(self.path)) if whole else run(os.path.relpath(self.path), cases=chosen)
 
     def _run_once_for(self, session: str) -> Run:
         """Under xdist every worker has some of the tests. The first to get here runs the suite for all."""
@@ -141,8 +142,8 @@ class RejectedItem(_SuiteItem):
 
 
 class GateItem(_SuiteItem):
-    """Every case may pass while a comparison or a limit on time does not."""
+    """Every case may pass while a comparison, a limit on time or a plan's claim does not."""
 
     def runtest(self) -> None:
-        if not self.parent.run:
+        if self.parent.run.exit_code:
             _fail(repr(self.parent.run))

@@ -49,15 +49,6 @@ def pickled(function: Any, folder: Path) -> Pickled:
     return _in_use(f"{name}#{digest([text, path])[:12]}", text, path, sources)
 
 
-def with_functions_pickled(value: Any, folder: Path) -> Any:
-    """A copy of a suite's mapping in which every function is packed."""
-    if isinstance(value, dict):
-        return {key: with_functions_pickled(item, folder) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [with_functions_pickled(item, folder) for item in value]
-    return pickled(value, folder) if callable(value) else value
-
-
 def functions_in(value: Any) -> Iterator[Pickled]:
     if isinstance(value, Pickled):
         yield value
