@@ -66,6 +66,28 @@ def test_scores_pass_only_at_full_marks_and_the_unscored_stay_undecided(project)
     assert project.cli("resume").code == 2
 
 
+def test_a_grader_that_failed_gives_no_zero_and_a_models_grade_is_marked(project):
+    log = inspect_log(dict.fromkeys("abc", "I"))
+    notes = [
+        {"explanation": "Grade not found in model output: hm"},
+        {"reason": "scoring_failed"},
+        {"reason": "refusal"},
+    ]
+    for sample, note in zip(log["samples"], notes, strict=True):
+        sample["scores"] = {"model_graded_qa": {"value": "I"} | note}
+    project.write("log.json", log)
+    assert verdicts(project, "log.json") == {"a": "INCONCLUSIVE", "b": "INCONCLUSIVE", "c": "FAIL"}
+    assert all(row["checks"][0]["llm_assisted"] for row in project.rows())
+    assert project.cli("import", "log.json", "--pass-at", "nan").code == 2
+
+
+def test_a_junit_report_that_was_cut_short_is_not_all_passes(project):
+    inner = '<testsuite name="s" errors="1"><testcase name="a"/></testsuite><testsuite><testcase/></testsuite>'
+    project.write("r.xml", f'<testsuites errors="1">{inner}</testsuites>')
+    assert verdicts(project, "r.xml") == {"s::a": "PASS", "s": "ENV_ERROR", "(unfinished)": "ENV_ERROR"}
+    assert project.cli("import", "r.xml", "--pass-at", 0.5).code == 2
+
+
 def test_one_out_of_ten_is_no_pass(project):
     project.write("log.json", inspect_log({"a": {"stars": 1, "safe": 1}, "b": {"stars": 9, "safe": 0}}))
     assert verdicts(project, "log.json") == {"a": "INCONCLUSIVE", "b": "FAIL"}

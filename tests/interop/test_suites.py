@@ -43,6 +43,16 @@ def test_what_cannot_be_carried_over_is_listed_and_never_green(project, test, na
     assert (ran.code, ran.trials(), ran.json["cases"]["rejected"]) == (3, {"PASS": 1}, 1)
 
 
+def test_shared_assertions_are_filled_in_and_an_option_that_changes_grading_is_not_dropped(project):
+    test = TEST | {"assert": [{"$ref": "#/assertionTemplates/b"}]}
+    config = CONFIG | {"assertionTemplates": {"b": {"type": "equals", "value": "b"}}, "tests": [TEST, test]}
+    assert convert(project, config).code == 0
+    assert project.run().trials() == {"PASS": 1, "FAIL": 1}
+    (project.path / "suite.yaml").unlink()
+    ran = convert(project, CONFIG | {"commandLineOptions": {"grader": "openai:other"}})
+    assert ran.code == 3 and "`grader`" in ran.out
+
+
 def test_an_unknown_provider_stops_the_suite_and_no_key_is_copied(project):
     model = {"id": "openai:gpt-4o", "config": {"apiKey": "typed-in-key"}}
     service = {"id": "http://127.0.0.1:1", "config": {"headers": {"Authorization": "Bearer typed-in-key"}}}

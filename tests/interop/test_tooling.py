@@ -29,6 +29,17 @@ def test_the_schema_accepts_every_example_and_starting_suite(validator):
         assert not [str(error)[:300] for error in validator.iter_errors(plain(load_yaml(path), numbers=True))], path
 
 
+def test_the_schema_accepts_the_suites_and_parts_of_suites_in_the_docs(validator, project):
+    keys, tried = suite_schema()["properties"].keys(), 0
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for block in re.findall(r"(?s)```yaml\n(.+?)```", page.read_text()):
+            part = plain(load_yaml(project.write("part.yaml", block)), numbers=True) if block[0] != "#" else None
+            if isinstance(part, dict) and part.keys() <= keys:
+                assert not [str(error)[:300] for error in validator.iter_errors(SUITE | part)], page
+                tried += 1
+    assert tried > 20
+
+
 @pytest.mark.parametrize(
     "slip",
     [

@@ -46,7 +46,11 @@ def command(
     if output:
         raise BadInput("--output is for a suite. Results become a run, in the folder that --runs names.")
     if (log := read_log(file, Scoring(scorers, pass_at))) is None:
+        if file.is_dir() and any(file.glob("*/task.toml")):
+            raise BadInput(f"{file}: Harbor tasks need no import. Write `cases: {file}` in a suite.")
         raise not_results(file)
+    if (scorers or pass_at is not None) and not any(sample.scores for sample in log.samples):
+        raise BadInput(f"{file}: these results hold no scores, so --scorer and --pass-at would change nothing.")
     return print_results(store_log(log, Path(os.path.abspath(runs or runs_beside(Path())))), as_json)
 
 

@@ -38,7 +38,7 @@ _PLAIN: dict[Any, Schema] = {
     NoneType: {"type": "null", "title": ""},
     CommandLine: {"type": ["string", "array", "boolean", "object"], "title": "command"},
     Evidence: {
-        "anyOf": [{"enum": list(SOURCES)}, {"type": "string", "pattern": "^file:"}, _FROM_FILE],
+        "anyOf": [{"enum": list(SOURCES)}, {"type": "string", "pattern": "^(file|job):"}, _FROM_FILE],
         "title": "text",
     },
     Variables: {"type": "object", "title": "mapping"},

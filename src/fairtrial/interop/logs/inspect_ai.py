@@ -92,6 +92,14 @@ class _Usage(Struct):
 
 class _Score(Struct):
     value: Any = None
+    reason: Any = None
+    explanation: Any = None
+
+    @property
+    def is_void(self) -> bool:
+        """Older versions give `I` when the grader's reply cannot be read, and a scorer of one's own may too."""
+        unread = isinstance(self.explanation, str) and self.explanation.startswith("Grade not found in model output")
+        return unread or self.reason in ("grader_failed", "scoring_failed", "excluded")
 
 
 class _Sample(Struct):
@@ -184,7 +192,8 @@ def _sample(row: _Sample, model: str, numbered: bool) -> Sample:
     scores: dict[str, float | None] = {}
     for name, score in (row.scores or {}).items():
         parts = score.value if isinstance(score.value, dict) and score.value else {"": score.value}
-        scores |= {f"{name}.{part}" if part else name: _number(value) for part, value in parts.items()}
+        for part, value in parts.items():
+            scores[f"{name}.{part}" if part else name] = None if score.is_void else _number(value)
     tags = tags_of(row.metadata)
     return Sample(str(row.id), model, _evidence(row, model), [], scores, row.epoch, shown, variables, tags, numbered)
 

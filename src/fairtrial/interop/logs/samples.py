@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from fairtrial.errors import BadInput, suggest
 from fairtrial.records.evidence import Evidence
@@ -87,6 +88,8 @@ def tags_of(metadata: dict[str, Any] | None) -> dict[str, str] | None:
 
 def with_scores_checked(log: Log, scoring: Scoring) -> Log:
     """Gives every sample a check for each score in the log, so that one which it lacks is undecided."""
+    if scoring.pass_at is not None and not math.isfinite(scoring.pass_at):
+        raise BadInput(f"--pass-at must be a number, but it is {scoring.pass_at}.")
     names = list(dict.fromkeys(name for sample in log.samples for name in sample.scores or ()))
     if unknown := [name for name in scoring.scorers if not any(_selects(name, other) for other in names)]:
         raise BadInput(f"--scorer: {log.path} has no score `{unknown[0]}`. {suggest(unknown[0], names)}")
@@ -101,7 +104,8 @@ def with_scores_checked(log: Log, scoring: Scoring) -> Log:
         elif gating and scoring.pass_at is None and any(value not in (0, 1, None) for value in values):
             log.warnings.append(f"`{name}` gives partial credit; only 1 passes. `import --pass-at` sets another mark.")
         for sample, value in zip(log.samples, values, strict=True):
-            sample.checks.append(_check(name, value, mark, gating))
+            check = _check(name, value, mark, gating)
+            sample.checks.append(replace(check, llm_assisted=True) if "model_graded" in name else check)
     return log
 
 

@@ -47,6 +47,27 @@ def loaded(value: Any, folder: Path) -> Any:
     return load_data(first)
 
 
+def with_references(config: dict[str, Any]) -> Any:
+    """Fills in each `{$ref: "#/assertionTemplates/NAME"}`. Any other `$ref` may be a JSON Schema's own."""
+    shared = {
+        f"#/{section}/{name}": value
+        for section in ("assertionTemplates", "definitions")
+        if isinstance(config.get(section), dict)
+        for name, value in config[section].items()
+    }
+
+    def filled(value: Any, key: str = "") -> Any:
+        if isinstance(value, list):
+            return [filled(item) for item in value]
+        if not isinstance(value, dict) or key in ("value", "vars"):
+            return value
+        if len(value) == 1 and isinstance(name := value.get("$ref"), str) and name in shared:
+            return shared[name]
+        return {name: filled(item, name) for name, item in value.items()}
+
+    return filled(config)
+
+
 def listed(value: Any) -> list[Any]:
     return [] if value is None else value if isinstance(value, list) else [value]
 

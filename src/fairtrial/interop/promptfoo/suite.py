@@ -13,7 +13,7 @@ from fairtrial.errors import BadInput, Unusable
 from fairtrial.interop.logs.samples import tags_of
 from fairtrial.interop.promptfoo.assertions import RUBRICS, Check, as_check, flattened
 from fairtrial.interop.promptfoo.providers import as_target, provider_settings, read_prompts
-from fairtrial.interop.promptfoo.reading import listed, literal, load_data, loaded, refuse_others
+from fairtrial.interop.promptfoo.reading import listed, literal, load_data, loaded, refuse_others, with_references
 from fairtrial.interop.promptfoo.tests import Test, laid_over, read_tests, unreadable, variable_sets
 from fairtrial.sandbox.code import local_code
 from fairtrial.text.values import as_text
@@ -21,6 +21,9 @@ from fairtrial.text.values import as_text
 DEFAULT_GRADER = "openai:gpt-5"
 _CARRIED = {"description", "prompts", "providers", "targets", "tests", "defaultTest", "scenarios", "evaluateOptions"}
 _NO_BEARING = {"$schema", "outputPath", "sharing", "tags", "metadata", "writeLatestResults", "derivedMetrics"}
+_NO_BEARING |= {"assertionTemplates", "definitions"}
+_OPTIONS = {"repeat", "maxConcurrency", "cache", "delay", "timeoutMs", "maxEvalTimeMs", "showProgressBar"}
+_OPTIONS |= {"progressBar", "verbose", "share", "table", "tableCellMaxLength", "write", "output", "envPath"}
 _TEST_KEYS = {"description", "vars", "assert", "options", "metadata"}
 _TEST_OPTIONS = {"provider", "disableVarExpansion", "disableDefaultAsserts"}
 
@@ -42,6 +45,10 @@ class Conversion:
         self._depends: set[str] = set()
         self._judge: dict[str, Any] | None = None
         try:
+            self.config = with_references(self.config)
+            self._options = _mapping(self.config.get("commandLineOptions")) | _mapping(
+                self.config.get("evaluateOptions")
+            )
             self.suite = self._suite()
         except Unusable as error:
             raise BadInput(f"{path}: cannot carry over {error}.") from None
@@ -49,7 +56,6 @@ class Conversion:
     def _suite(self) -> dict[str, Any]:
         config, arms = self.config, self._arms()
         cases = self._cases(set(re.findall(r"\{\{\s*(\w+)", as_text(arms))))
-        options = {**_mapping(config.get("commandLineOptions")), **_mapping(config.get("evaluateOptions"))}
         scripts = [
             self.folder / word for word in self._depends if os.path.isfile(self.folder / word) and word[0] != "/"
         ]
@@ -59,8 +65,8 @@ class Conversion:
             "judges": self._judge and [self._judge],
             "secrets": sorted(set(re.findall(r"secrets\.(\w+)", as_text(arms)))),
             "depends": sorted(os.path.relpath(file, self.folder) for file in local_code(scripts, [self.folder])),
-            "repeats": options.get("repeat"),
-            "concurrency": options.get("maxConcurrency"),
+            "repeats": self._options.get("repeat"),
+            "concurrency": self._options.get("maxConcurrency"),
             "checks": _hoisted([case for case in cases if "checks" in case]),
             "cases": [{key: value for key, value in case.items() if value} for case in cases],
         }
@@ -116,6 +122,7 @@ class Conversion:
         checks, lost = [], []
         try:
             refuse_others(self.config, {*_CARRIED, *_NO_BEARING, "commandLineOptions"}, "the configuration")
+            refuse_others(self._options, _OPTIONS, "the configuration's options")
             if "unreadable" in test:
                 raise Unusable(test["unreadable"])
             refuse_others(test, _TEST_KEYS, "a test")
