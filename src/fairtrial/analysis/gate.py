@@ -8,7 +8,7 @@ from fairtrial.analysis.comparison import Comparison
 from fairtrial.analysis.measures import known, statistic
 from fairtrial.analysis.rates import Counts, check_counts, unlisted
 from fairtrial.analysis.stability import Stability, stability
-from fairtrial.analysis.standing import Standing
+from fairtrial.analysis.standing import Standing, edits_in_words
 from fairtrial.analysis.tally import Tally
 from fairtrial.analysis.terms import Terms
 from fairtrial.records.gate import Gate, Steadiness
@@ -46,6 +46,8 @@ def _conditions(tally: Tally, comparisons: list[Comparison]) -> Iterator[Conditi
         yield Condition("no secret leaks", None, Outcome.RED, f"{', '.join(tally.leaks)} leaked")
     if manifest.accepting:
         yield Condition("golden files are fixed", None, Outcome.UNDECIDED, "this run may rewrite them")
+    if tally.edited:
+        yield Condition("sealed files stay as they are", None, Outcome.UNDECIDED, edits_in_words(tally.edited))
     first = manifest.registration and manifest.registration.standing
     if first and first.outcome not in (Outcome.GREEN, Outcome.MEASURED):
         detail = f"{first.run} was {first.outcome or 'abandoned'}, and a later try cannot replace it"

@@ -29,6 +29,8 @@ class Standing(Struct, frozen=True):
     deviations: tuple[Deviation, ...] = ()
     tries: tuple[Try, ...] = ()
     """The earlier runs in the ledger."""
+    later_tries: tuple[Try, ...] = ()
+    """Known only where the run is opened beside its suite."""
 
 
 def standing(tally: Tally, sides: Sequence[Side], comparisons: list[Comparison]) -> Standing | None:
@@ -46,7 +48,12 @@ def standing(tally: Tally, sides: Sequence[Side], comparisons: list[Comparison])
     stated = plan.hypothesis, plan.primary, terms.name, findings, measures
     if sealed is None:
         return Standing(*stated, ("the plan is not sealed",))
-    return Standing(*stated, sealed.exploratory, sealed.lock, sealed.committed, sealed.deviations, sealed.tries)
+    reasons = (*sealed.exploratory, edits_in_words(tally.edited)) if tally.edited else sealed.exploratory
+    return Standing(*stated, reasons, sealed.lock, sealed.committed, sealed.deviations, sealed.tries)
+
+
+def edits_in_words(edited: Sequence[str]) -> str:
+    return f"{', '.join(edited[:5])}{', ...' * (len(edited) > 5)} changed while it ran"
 
 
 def _measures(tally: Tally, sides: Sequence[Side], plan: Plan, terms: Terms) -> list[Contrast]:

@@ -118,7 +118,7 @@ def summarise(tally: Tally, baseline: Grid | None = None) -> Summary:
         manifest.checks,
         [SecurityEvent(name, [grid.ids[i] for i in sorted(set(cases))]) for name, cases in sorted(tally.leaks.items())],
         [KnownFailure(grid.ids[i], reason, _passing_arms(grid, i)) for i, reason in tally.known_failures.items()],
-        "confirmatory" if manifest.registration and not manifest.registration.exploratory else "exploratory",
+        "confirmatory" if plan and not plan.exploratory else "exploratory",
         plan,
         sequential,
         slices(sides, tagged, within, manifest.cluster),

@@ -77,6 +77,8 @@ class Tally:
             arm.outputs = array("Q", [0]) * len(arm.letters)
         self._taken = {"seconds", *(name for use in manifest.checks for name in use.metrics)}
         """Names that the harness or a check measures. A target's own report of one goes under `target.NAME`."""
+        self.edited: tuple[str, ...] = ()
+        """Sealed files that changed while the run went on."""
         self.done = 0
         self.spent = 0.0
         self.leaks: dict[str, list[int]] = defaultdict(list)

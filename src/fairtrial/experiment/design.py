@@ -1,13 +1,15 @@
 """All that a lock seals, as hashes, and the words for what differs between two such designs."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, astuple
 
 from fairtrial.engine.manifest import input_hashes
+from fairtrial.errors import BadInput
 from fairtrial.records.evidence import Record
 from fairtrial.records.plans import Plan
 from fairtrial.sandbox.function import Function
@@ -24,7 +26,7 @@ _NO_PART_OF_SUCCESS = ("hypothesis", "effect", "secondary", "stopping")
 _NAMED = 5
 
 
-class Design(Record, frozen=True, omit_defaults=False):
+class Design(Record, frozen=True):
     plan: Plan
     repeats: int
     settings: dict[str, str]
@@ -82,6 +84,18 @@ def _files(cases: CaseSet, left_out: set[Path | None]) -> Iterator[tuple[str, st
             yield name, hashed
 
 
+def edited_files(cases: CaseSet, own_files: tuple[Path, ...]) -> Callable[[], tuple[str, ...]]:
+    """To be called later: which of the suite's files are no longer as they were when it was read."""
+    before = dict(_files(cases, {cases.suite.path, *own_files}))
+
+    def is_intact(name: str) -> bool:
+        with suppress(BadInput):
+            return fingerprint(Path(os.path.normpath(cases.suite.folder / name))) == before[name]
+        return False
+
+    return lambda: tuple(name for name in before if not is_intact(name))
+
+
 def grader_files(cases: CaseSet) -> list[str]:
     """The code of the Python checks, by path from the suite."""
     settings = (setting for rule in cases.inspector.rules.values() for setting in astuple(rule.check))
@@ -99,11 +113,18 @@ def changes(old: Design, new: Design) -> list[Change]:
     found += [Change(f"the arm `{name}` was {how}") for name, how in _differing(old.arms, new.arms)]
     if old.arms == new.arms and list(old.arms) != list(new.arms):
         found.append(Change("the order of the arms was changed"))
-    for name, how in _differing(old.files, new.files):
+    for name, how in _differing(old.files, _as_named_in(old.files, new.files)):
         # What such a file does to the cases is judged with them.
         with_cases = cases_changed and (name in new.data or how == "added")
         found.append(Change(f"{name} was {how}", with_cases, name in old.graders))
     return found
+
+
+def _as_named_in(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
+    """A file that the suite names by its absolute path is at another distance once the suite has moved."""
+    outside = {(Path(name).name, old[name]): name for name in old.keys() - new.keys() if name.startswith("../")}
+    moved = {name: outside.pop((Path(name).name, new[name]), name) for name in new if name not in old}
+    return {moved[name] if name in moved and name.startswith("../") else name: new[name] for name in new}
 
 
 def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[tuple[str, str]]:

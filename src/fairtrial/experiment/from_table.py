@@ -1,6 +1,7 @@
 """A table with a row for each trial, as a study. Repeated rows of a case are its repeats."""
 
 import math
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -30,6 +31,7 @@ from fairtrial.text.values import as_text, clip
 MAX_ARMS = 1000
 _HEAD = 1000
 """Rows in which to look for the columns, since a JSON row may leave one out."""
+_GROUPED = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _NOTHING = ("", "-", "na", "n/a", "nan", "none", "null", "undecided", "error", "skipped")
 _WORDS = {
     **dict.fromkeys(("pass", "passed", "true", "yes", "correct"), 1.0),
@@ -95,6 +97,8 @@ class _Reader:
         if (word := cell.strip().lower()) in _WORDS:
             return _WORDS[word]
         worst, best = self.layout.scale
+        if _GROUPED.fullmatch(word) and min(worst, best) <= int(word.replace(",", "")) <= max(worst, best):
+            raise ValueError(f"`{word}` may have a decimal mark or a thousands mark. Write it without the comma")
         try:
             share = (float(word.replace(",", ".")) - worst) / (best - worst)
         except ValueError:

@@ -16,7 +16,7 @@ from fairtrial.text.files import read_text
 from fairtrial.text.values import sha256, to_json
 
 
-class Lock(Record, frozen=True, omit_defaults=False):
+class Lock(Record, frozen=True):
     id: str
     """The digest of the design as it was first sealed."""
     sealed: str
@@ -29,7 +29,12 @@ class Lock(Record, frozen=True, omit_defaults=False):
     """Of all the above, so that an edit by hand is noticed."""
 
     def signed(self) -> "Lock":
-        return replace(self, digest=sha256(to_json(replace(self, digest=""))))
+        return replace(self, digest=_digest(to_json(self)))
+
+
+def _digest(written: str | bytes) -> str:
+    """Of the JSON as it stands, and not of our types, so that a lock outlasts a new field or default in them."""
+    return sha256(to_json(msgspec.json.decode(written) | {"digest": ""}))
 
 
 def new_lock(design: Design, differences: dict[str, list[str]]) -> Lock:
@@ -60,10 +65,11 @@ def spoiled_by_amendments(lock: Lock) -> list[str]:
 
 def read_lock(path: Path) -> Lock:
     try:
-        lock = msgspec.json.decode(read_text(path, path.name), type=Lock)
+        written = read_text(path, path.name)
+        lock, digest = msgspec.json.decode(written, type=Lock), _digest(written)
     except (msgspec.DecodeError, RecursionError) as error:
         raise BadInput(f"{path.name}: not a valid lock: {error}. Restore it from git.") from None
-    if lock != lock.signed():
+    if lock.digest != digest:
         raise BadInput(f"{path.name}: the lock was edited. Restore it, and use `fairtrial plan --amend --why TEXT`.")
     return lock
 

@@ -47,7 +47,7 @@ class Plan(Record, frozen=True):
         return arm in self.arms or not self.arms
 
 
-class Deviation(Record, frozen=True, omit_defaults=False):
+class Deviation(Record, frozen=True):
     """An amendment to a sealed plan."""
 
     at: str

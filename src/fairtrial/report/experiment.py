@@ -44,6 +44,7 @@ def plan_lines(plan: Standing) -> Iterator[str]:
     yield from map(contrast_sentence, plan.measures)
     yield from map(deviation_sentence, plan.deviations)
     yield from map(try_sentence, plan.tries)
+    yield from (try_sentence(later, "Later") for later in plan.later_tries)
 
 
 def deviation_sentence(deviation: Deviation) -> str:
@@ -52,9 +53,9 @@ def deviation_sentence(deviation: Deviation) -> str:
     return f"Deviation on {deviation.at[:10]}, {when}: {deviation.why.rstrip('.')} ({changes})."
 
 
-def try_sentence(earlier: Try) -> str:
-    kind = "confirmatory" if earlier.confirmatory else "exploratory"
-    return f"Earlier try {earlier.run}, {kind}: {'; '.join([earlier.outcome or 'abandoned', *earlier.results])}."
+def try_sentence(other: Try, when: str = "Earlier") -> str:
+    kind = "confirmatory" if other.confirmatory else "exploratory"
+    return f"{when} try {other.run}, {kind}: {'; '.join([other.outcome or 'abandoned', *other.results])}."
 
 
 def sequential_sentence(found: Sequential) -> str:
