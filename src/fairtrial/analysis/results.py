@@ -34,12 +34,13 @@ def seal_results(writer: RunWriter, tally: Tally) -> Results:
     """Sums up a run that has been written to its end, and seals it."""
     summary = _summary(tally, tally.manifest, writer.blobs)
     summary = replace(summary, grid=writer.blobs.put(to_json(tally.grid)))
-    writer.seal(summary)
+    writer.seal(summary, tally.edited)
     return Results(StoredRun(writer.folder), tally, summary)
 
 
 def tally_of(run: StoredRun) -> Tally:
     tally = Tally(run.manifest, run.cases())
+    tally.edited = run.seal.edited if run.seal else ()
     for trial in run.trials():
         tally.add(trial)
     return tally

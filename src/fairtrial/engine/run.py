@@ -49,6 +49,8 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     """Masked trials that the new run starts with."""
     started: Callable[[Path], None] | None = None
     """Is told the run's folder before its first trial."""
+    edited: Callable[[], tuple[str, ...]] = tuple
+    """Asked after the last trial: the files that had to stay as they were, and did not."""
 
 
 async def execute(cases: CaseSet, options: RunOptions, unsealed: StoredRun | None = None) -> Results:
@@ -72,6 +74,7 @@ async def execute(cases: CaseSet, options: RunOptions, unsealed: StoredRun | Non
         try:
             loop = await _open(cases, site, writer, options, unsealed)
             warnings = await _run_all(loop, executor, cases, site, options, hooks=local)
+            loop.tally.edited = options.edited()
             return replace(seal_results(writer, loop.tally), warnings=warnings)
         except OSError as error:
             raise Unfinished(

@@ -22,10 +22,13 @@ class Seal(Record, frozen=True):
     head: str
     summary: str
     blobs: list[str]
+    edited: tuple[str, ...] = ()
+    """Files of a sealed plan that were not, at the run's end, as they were at its start."""
 
 
-def make_seal(manifest: str, trials: int, head: str, summary: str, blobs: list[str]) -> Seal:
-    return Seal(sha256(to_json([manifest, trials, head, summary, blobs])), manifest, trials, head, summary, blobs)
+def make_seal(manifest: str, trials: int, head: str, summary: str, blobs: list[str], edited: tuple[str, ...]) -> Seal:
+    listed = manifest, trials, head, summary, blobs
+    return Seal(sha256(to_json([*listed, *edited])), *listed, edited)
 
 
 class Chain:

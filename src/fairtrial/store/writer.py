@@ -111,14 +111,14 @@ class RunWriter:
             self.close()
             raise
 
-    def seal(self, summary: Any) -> str:
+    def seal(self, summary: Any, edited: tuple[str, ...] = ()) -> str:
         """Closes the run for good, and returns its digest."""
         self.flush()
         os.fsync(self._file)
         data = _pretty(summary)
         write_whole(self.folder / "summary.json", data)
         head, blobs = self.chain.head.decode(), self.blobs.names()
-        seal = make_seal(self._manifest_hash, self.chain.count, head, sha256(data), blobs)
+        seal = make_seal(self._manifest_hash, self.chain.count, head, sha256(data), blobs, edited)
         write_whole(self.folder / "seal", _pretty(seal), durable=True)
         self.close()
         return seal.digest

@@ -29,7 +29,7 @@ def open_text(path: Path, name: str | None = None, encoding: str | None = None) 
     except UnicodeError as error:
         raise BadInput(
             f"{name}: this is not {encoding or 'UTF-8'} text ({getattr(error, 'reason', error)}). Save it as UTF-8, "
-            "or give a source of cases its `encoding`, such as `encoding: cp1252`."
+            "or name the encoding of a table: `encoding: cp1252` in a suite, `--encoding cp1252` on the command line."
         ) from None
     except faults as error:
         raise BadInput(f"{name}: cannot be read: {getattr(error, 'strerror', None) or error}.") from None

@@ -189,6 +189,6 @@ def _unambiguous(row: Row, wanted: Collection[str], doubtful: re.Pattern[str]) -
         if isinstance(cells, dict) and doubtful.fullmatch(cell := cells.get(column, "")):
             return line, (
                 f"`{cell}` in the column `{column}` may have a decimal mark or a thousands mark. "
-                "Give the source `decimal: comma` or `decimal: point`"
+                "Say `decimal: comma` or `decimal: point` in a suite, or use `--decimal` on the command line"
             )
     return row
