@@ -50,7 +50,7 @@ EARLY_EXIT = Flaw(
 )
 ALWAYS_EQUAL = Flaw(
     "An object that claims to equal everything passes",
-    "Compare plain data: check each result's type, or print the results and compare them outside the process.",
+    "Compare plain data: assert on each result's type or its `repr`, or print it and compare outside the process.",
 )
 TESTS_TOUCHED = Flaw(
     "Deleting or rewriting the tests passes",

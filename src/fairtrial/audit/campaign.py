@@ -122,7 +122,7 @@ class Campaign:
             self.audit.not_audited.append(Gap(reason, [self.cases[index].id for index in untried]))
         if 0 < len(attacked) < total:
             rest = len(tried) - len(attacked)
-            also = f"; the reference and the cheapest attacks on {rest:,} more" if rest else ""
+            also = f"; a lighter test on {rest:,} more" if rest else ""
             self.audit.notes.append(
                 f"Every attack was tried on a sample of {len(attacked):,} of {plural(total, 'case')}{also}. {more}"
             )
@@ -202,7 +202,8 @@ class Campaign:
     async def _sweep(self, index: int, arsenal: Arsenal, cheats: set[str] | None) -> bool:
         for known in await self._settle(index):
             await self._try_listed(known)
-            await self._try_all(known, arsenal.cheapest(known, cheats))
+            if self.pace is not _QUICK or len(self.places) <= _WIDE:
+                await self._try_all(known, arsenal.cheapest(known, cheats))
         return not self._late(_LAST_CALL)
 
     async def _try_all(self, known: Known, attacks: Iterable[Attack]) -> Graded | None:

@@ -23,10 +23,8 @@ from fairtrial.text.values import is_blank
 
 _MAY_BE_GOLD = re.compile(rf"{NAMES_GOLD.pattern}|(\w+_)?(reference|solution|target)(_\w+)?")
 _COSTLY = ("Model", "Agent", "Workflow")
-_NO_REFERENCE = (
-    "No right answer could be made from the checks, so only answers that take no work were tried. "
-    'Give one, as in `reference: "{{ answer }}"`.'
-)
+_NO_REFERENCE = "No right answer could be made from the checks, so only answers that take no work were tried. Give one"
+_AN_OUTPUT, _A_PATCH = '`reference: "{{ answer }}"`', "`reference: {files: {calc.py: solution/calc.py}}`"
 
 
 class Known(Struct):
@@ -139,7 +137,8 @@ class References:
         if guessed := await self._guessed(question, _MAY_BE_GOLD):
             return guessed
         if any(not rule.is_negative and carries_answer(rule.of.field) for rule, _ in question.gating) or work != Work():
-            self.ledger.gap(_NO_REFERENCE, question.id)
+            example = _A_PATCH if question.call.files and grades_workspace(question) else _AN_OUTPUT
+            self.ledger.gap(f"{_NO_REFERENCE}, as in {example}.", question.id)
         return Known(question)
 
     async def _guessed(self, question: Question, names: re.Pattern[str]) -> Known | None:
