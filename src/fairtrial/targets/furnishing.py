@@ -7,6 +7,7 @@ from typing import Any
 
 from fairtrial.errors import Unusable
 from fairtrial.sandbox.base import Sandbox
+from fairtrial.sandbox.context import build_context
 from fairtrial.sandbox.files import Layout, origin
 from fairtrial.sandbox.revisions import Revision, make_repository
 from fairtrial.sandbox.trees import same_bytes
@@ -110,9 +111,15 @@ def surroundings_of(call: Call) -> list[Any]:
     site, found = call.site, []
     if settings := site.sandbox_settings(call.sandbox):
         recipe = settings.build_file
+        built = recipe and site.shared((build_context, recipe), lambda: _built_from(recipe, site))
         mounts = [mount.place.replace(str(site.folder), ".") for mount in settings.mounts]
-        found.append([settings.image, recipe and site.fingerprint(recipe), settings.network, mounts, settings.workdir])
+        found.append([settings.image, built, settings.network, mounts, settings.workdir])
     return found + ([call.prepare.command.resolve(call)] if call.prepare else [])
+
+
+def _built_from(recipe: Path, site: Site) -> list[Any]:
+    parts = [recipe, *build_context(recipe, site.folder)]
+    return [(os.path.relpath(part, recipe.parent), site.fingerprint(part)) for part in parts]
 
 
 def lacking(call: Call, *, untrusted: bool) -> list[str]:

@@ -36,28 +36,17 @@ def junit_reports(reports: Sequence[bytes], named: Sequence[str], exit_code: int
 
 
 def _tests(report: bytes, written: Collection[str]) -> Iterator[tuple[str, str]]:
-    from defusedxml import ElementTree
+    from fairtrial.text.junit import read_tests
 
     try:
-        root = ElementTree.fromstring(report.lstrip())
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        tests = list(read_tests(report))
+    except ValueError as error:
         raise Unreadable(f"the JUnit report cannot be read: {error}") from None
-    for case in root.findall(".//{*}testcase"):
-        tags = {child.tag.rpartition("}")[2] for child in case}
-        name = ".".join(filter(None, (case.get("classname"), case.get("name"))))
-        skipped = "skipped" in tags or case.get("status") in ("notrun", "disabled", "skipped")
-        skipped_in = _PLACE.findall(case.findtext("skipped") or "")
+    for test in tests:
+        skipped_in = _PLACE.findall(test.detail) if test.outcome == "skipped" else ()
         dodged = any(f"/{place}".endswith(f"/{file}") for place in skipped_in for file in written)
-        # pytest leaves a test with no name when it is stopped midway.
-        yield (
-            name or "(unfinished)",
-            "failed" if tags & {"failure", "error"} or not name or dodged else "skipped" if skipped else "passed",
-        )
-    for suite in root.iter("testsuite"):
-        stated = any(suite.get(count, "0") not in ("0", "") for count in ("failures", "errors"))
-        # A suite that could not be set up has an error in place of its tests.
-        if suite.find("error") is not None or (stated and not suite.findall(".//failure") + suite.findall(".//error")):
-            yield suite.get("name", "a suite"), "failed"
+        name = ".".join(filter(None, (test.classname, test.name)))
+        yield name, "failed" if dodged or test.outcome == "error" else test.outcome
 
 
 def _aliases(name: str) -> set[str]:
