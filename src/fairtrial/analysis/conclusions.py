@@ -6,14 +6,17 @@ Only a PASS is ever `passed`. A note can move a failure among the other standing
 from collections import Counter
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import cached_property
 from itertools import chain
 
 from msgspec import Struct
 
 from fairtrial.analysis.findings import SEVERITIES, Commands, Finding, Symptom, severity_of, symptom_of
-from fairtrial.analysis.grid import row_verdict
+from fairtrial.analysis.grid import LETTERS, row_verdict
 from fairtrial.analysis.results import Results
+from fairtrial.analysis.summary import Summary
 from fairtrial.records.verdicts import Cause, Verdict
+from fairtrial.store.index import TrialIndex
 from fairtrial.store.triage import Blame, Note, read_notes, standing_notes
 
 NO_DIMENSION = "other"
@@ -85,16 +88,32 @@ def concluded(verdict: Verdict, note: Note | None) -> Conclusion:
     return Conclusion.NO_ISSUE_FOUND if cleared else Conclusion.UNTESTABLE
 
 
-def conclusions_of(results: Results) -> Conclusions:
-    """Reads the notes beside the run, and its lines once if any trial did not pass."""
+def spared(summary: Summary) -> range:
+    """The cases, by index, that a valid early stop made unnecessary. They are no trials of the run."""
+    early = summary.sequential
+    return range(early.cases_run, early.cases_planned) if early and early.stopped_early else range(0)
+
+
+def conclusions_of(results: Results, most: int | None = None) -> Conclusions:
+    """Reads the notes beside the run, and its lines once if any trial did not pass.
+
+    A report of a large run asks for only the first `most` open findings of each arm and severity. Its `cases` then
+    hold only those that neither passed nor are open findings. The counts are always of the whole run.
+    """
     reading, notes = _Reading(results), read_notes(results.run.folder)
     cases, dimensions = [], {}
     findings: dict[tuple[str, str | int], Finding] = {}
     for arm in results.run.manifest.arms:
         counts: Counter[tuple[str, Conclusion]] = Counter()
-        for index, case in enumerate(reading.cases(arm, standing_notes(notes, arm))):
-            cases.append(case)
+        listed: Counter[str] = Counter()
+        for index, case in reading.cases(arm, standing_notes(notes, arm)):
             counts[case.dimension, case.conclusion] += 1
+            if most is None or case.conclusion not in (Conclusion.PASSED, Conclusion.OPEN_FINDING):
+                cases.append(case)
+            elif case.conclusion is Conclusion.OPEN_FINDING:
+                listed[severity := reading.severity(index, case)] += 1
+                if listed[severity] > most:
+                    continue
             if case.conclusion in (Conclusion.OPEN_FINDING, Conclusion.CONFIRMED_DEFECT):
                 key = arm, case.note.id if case.note and case.note.confirmed else index
                 if key not in findings:
@@ -131,19 +150,30 @@ class _Reading:
 
     def __init__(self, results: Results) -> None:
         self.grid = grid = results.tally.grid
-        self.commands = Commands(results.run)
+        self.run, self.commands, self.spared = results.run, Commands(results.run), spared(results.summary)
+        self.leaky = {index for indices in results.tally.leaks.values() for index in indices}
         self.rejected = dict(enumerate(results.run.manifest.rejected, grid.kept))
         self.tags = _tags_by_case(results)
-        self.symptoms: dict[tuple[int, str, Verdict], Symptom] = {}
-        for trial in results.run.trials() if any(letters.strip(b"P.") for letters in grid.arms.values()) else ():
-            if trial.verdict is not Verdict.PASS and (trial.index, trial.arm, trial.verdict) not in self.symptoms:
-                self.symptoms[trial.index, trial.arm, trial.verdict] = symptom_of(results.run.whole(trial))
+
+    @cached_property
+    def trials(self) -> TrialIndex:
+        return TrialIndex(self.run)
 
     def symptom(self, index: int, arm: str, verdict: Verdict) -> Symptom:
-        return self.symptoms.get((index, arm, Verdict.FAIL if verdict is Verdict.FLAKY else verdict), _NOT_STARTED)
+        """Of the first repeat that has this verdict."""
+        step, letter = self.grid.repeats, LETTERS[Verdict.FAIL if verdict is Verdict.FLAKY else verdict]
+        repeat = self.grid.arms[arm][index * step : (index + 1) * step].find(letter) + 1
+        return symptom_of(trial) if repeat and (trial := self.trials.get(index, arm, repeat)) else _NOT_STARTED
 
-    def cases(self, arm: str, notes: dict[str, Note]) -> Iterator[CaseConclusion]:
+    def severity(self, index: int, case: CaseConclusion) -> str:
+        # Of a symptom, only a leak bears on the severity, so the other trials need not be read.
+        symptom = self.symptom(index, case.arm, case.verdict) if index in self.leaky else _NOT_STARTED
+        return severity_of(case.note, symptom, self.tags.get(index, {}))
+
+    def cases(self, arm: str, notes: dict[str, Note]) -> Iterator[tuple[int, CaseConclusion]]:
         for index, (name, row) in enumerate(zip(self.grid.ids, self.grid.rows(arm), strict=True)):
+            if index in self.spared:
+                continue
             verdict, tags = row_verdict(row), self.tags.get(index, {})
             note = notes.get(name) if verdict in TRIAGED else None
             conclusion, missing, risk = concluded(verdict, note), None, None
@@ -151,7 +181,7 @@ class _Reading:
                 missing = self._missing(index, arm, verdict, note)
                 risk = (note and note.risk) or tags.get("risk") or _RISKS[conclusion]
             dimension = tags.get("dimension", NO_DIMENSION)
-            yield CaseConclusion(name, arm, dimension, verdict, conclusion, missing, risk, note)
+            yield index, CaseConclusion(name, arm, dimension, verdict, conclusion, missing, risk, note)
 
     def _missing(self, index: int, arm: str, verdict: Verdict, note: Note | None) -> str:
         if index in self.rejected:
@@ -168,11 +198,12 @@ class _Reading:
             [],
             case.verdict,
             case.dimension,
-            severity_of(note, symptom, self.tags.get(index, {})),
+            self.severity(index, case),
             symptom.check,
             symptom.expected,
             symptom.actual,
             self.commands.reproduce(case.case, case.arm),
             [symptom.reason, *cited, self.commands.show(case.case)],
             note,
+            symptom.input,
         )

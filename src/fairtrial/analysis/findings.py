@@ -30,6 +30,7 @@ class Symptom(Struct, frozen=True, gc=False):
     check: str | None = None
     expected: str = ""
     actual: str = ""
+    input: str = ""
 
 
 class Finding(Struct, frozen=True):
@@ -50,18 +51,20 @@ class Finding(Struct, frozen=True):
     """The trial's own reason, what the note cites, and the command that prints the whole trial."""
     note: Note | None = None
     """On an open finding, this is a model's, and unconfirmed."""
+    input: str = ""
+    """What the target was shown, clipped."""
 
 
 def symptom_of(trial: Trial) -> Symptom:
-    reason = clip(trial.reason, WIDTH)
+    reason, asked = clip(trial.reason, WIDTH), clip(trial.input, WIDTH)
     failed = next((check for check in trial.checks if check.gating and check.passed is False), None)
     if trial.cause is not Cause.CHECK_FAILED or failed is None:
-        return Symptom(trial.cause, reason, None, _EXPECTED.get(trial.cause, ""), reason)
+        return Symptom(trial.cause, reason, None, _EXPECTED.get(trial.cause, ""), reason, asked)
     # A check that kept no value gave a reason, or read evidence that was masked. Its label says if that was the output.
     unkept = failed.reason or ("not kept: see the trial" if " of " in failed.name else trial.evidence.output)
     actual = unkept if failed.actual is None else failed.actual
     expected = failed.name if failed.expected is None else f"{failed.name}: {as_text(failed.expected)}"
-    return Symptom(trial.cause, reason, failed.name, clip(expected, WIDTH), clip(actual, WIDTH) or "nothing")
+    return Symptom(trial.cause, reason, failed.name, clip(expected, WIDTH), clip(actual, WIDTH) or "nothing", asked)
 
 
 def severity_of(note: Note | None, symptom: Symptom, tags: dict[str, str]) -> str:

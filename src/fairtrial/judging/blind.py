@@ -9,6 +9,8 @@ import hashlib
 import os
 import re
 import tempfile
+from array import array
+from bisect import bisect_left
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -40,13 +42,18 @@ class BlindOrder:
         """`hide` lists strings to remove, besides the names of the arms and of the models that answered."""
         self._secret, versions = _secret(run.folder), set()
         self._index = TrialIndex(run)
-        self._places: dict[str, tuple[int, TrialKey]] = {}
+        self._cases, ranked = [""] * run.manifest.counts.kept, []
+        self._arms, self._repeats = run.manifest.arms, run.manifest.repeats
         for trial in run.trials():
             if trial.verdict in DECIDED or trial.cause in _UNJUDGED:
-                key = trial.case, trial.arm, trial.repeat
-                self._places[self._opaque(key)] = trial.index, key
+                self._cases[trial.index] = trial.case
+                slot = (trial.index * len(self._arms) + self._arms.index(trial.arm)) * self._repeats + trial.repeat - 1
+                # One number for each trial, its id and then its slot, is all that a million of them can afford.
+                ranked.append(int(self._opaque((trial.case, trial.arm, trial.repeat))[1:], 16) << 64 | slot)
                 versions.add(trial.evidence.version or "")
-        self.ids = sorted(self._places)
+        ranked.sort()
+        self.ids = [f"r{number >> 64:016x}" for number in ranked]
+        self._slots = array("Q", (number % (1 << 64) for number in ranked))
         arms = run.manifest.arms if len(run.manifest.arms) > 1 else []
         self._telltales = _pattern([*arms, *(part for arm in arms for part in arm.split("+")), *versions], hide)
 
@@ -56,18 +63,31 @@ class BlindOrder:
 
     def sample(self, cases: int) -> list[str]:
         """The ids of so many random cases, on all arms, so that the arms can be compared on them."""
-        chosen = set(sorted({index for index, _ in self._places.values()}, key=self._opaque)[:cases])
-        return [opaque for opaque in self.ids if self._places[opaque][0] in chosen]
+        indices = [self._place(slot)[0] for slot in self._slots]
+        chosen = set(sorted(set(indices), key=self._opaque)[:cases])
+        return [opaque for opaque, index in zip(self.ids, indices, strict=True) if index in chosen]
+
+    def _place(self, slot: int) -> tuple[int, str, int]:
+        row, repeat = divmod(slot, self._repeats)
+        index, arm = divmod(row, len(self._arms))
+        return index, self._arms[arm], repeat + 1
+
+    def _find(self, opaque: str) -> tuple[int, str, int]:
+        if opaque not in self:
+            raise KeyError(opaque)
+        return self._place(self._slots[bisect_left(self.ids, opaque)])
 
     def __contains__(self, opaque: str) -> bool:
-        return opaque in self._places
+        position = bisect_left(self.ids, opaque)
+        return self.ids[position : position + 1] == [opaque]
 
     def key(self, opaque: str) -> TrialKey:
         """The trial behind an id. Never show it to a rater."""
-        return self._places[opaque][1]
+        index, arm, repeat = self._find(opaque)
+        return self._cases[index], arm, repeat
 
     def item(self, opaque: str) -> BlindItem:
-        index, (_, arm, repeat) = self._places[opaque]
+        index, arm, repeat = self._find(opaque)
         trial = self._index.get(index, arm, repeat)
         assert trial
         # Arms may word their inputs differently, so every arm is shown with the same one: the first arm's.
