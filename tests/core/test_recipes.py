@@ -61,7 +61,7 @@ def test_a_tool_calling_model(project, serve):
         return (
             model_reply(request, calls=[("get_weather", {"city": "Paris"})])
             if asks
-            else model_reply(request, last["content"])
+            else model_reply(request, last["content"].removeprefix("Say "))
         )
 
     project.cli("init", "tools")

@@ -15,11 +15,11 @@ cases:
     input: What is the weather in Paris?
     checks:
       - calls: {name: get_weather, args: {city: Paris}, only: true}
-      - contains: "18"
+      - number: 18
   - id: no-tool-needed
     input:
       - {role: system, content: You are a friendly assistant.}
       - {role: user, content: Say hello.}
     checks:
       - not_calls: get_weather
-      - matches: '(?i)\b(hello|hi)\b'
+      - matches: '(?i)^(hello|hi)\b'
