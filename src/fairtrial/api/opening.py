@@ -18,7 +18,12 @@ def open_results(name: str, runs: Path | None = None) -> Results:
         from fairtrial.interop.logs import not_results
 
         raise not_results(Path(name))
-    return load_results(find_run(name, runs))
+    results = load_results(find_run(name, runs))
+    if results.run.manifest.registration is None:
+        return results
+    from fairtrial.experiment.afterwards import with_what_followed
+
+    return with_what_followed(results)
 
 
 def open_foreign(name: str) -> Results | None:
