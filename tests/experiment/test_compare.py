@@ -306,3 +306,16 @@ def test_a_mended_grader_is_no_gain_over_an_earlier_run(trials, project, check, 
     project.write("suite.yaml", suite)
     regraded = project.cli("regrade", before, "--json")
     assert project.run(suite | {"gate": {"comparison": "better"}}, "--baseline", regraded.json["id"]).code == 3
+
+
+def test_a_score_that_fits_the_scale_in_two_readings_is_refused(project):
+    project.write("t.tsv", "case\tarm\tscore\n1\ta\t1,000\n1\tb\t0,125\n")
+    assert project.cli("compare", "t.tsv", "--json").json["comparisons"][0]["difference"] == -0.875
+    ran = project.cli("compare", "t.tsv", "--scale", 0, 2000)
+    assert ran.code == 2 and "t.tsv:2: `1,000` may have" in ran.err
+
+
+def test_a_table_error_names_the_option_that_mends_it(project):
+    project.write("t.csv", "case,arm,score\nä,a,1\nä,b,0\n".encode("cp1252"))
+    assert "--encoding cp1252" in project.cli("compare", "t.csv").err
+    assert project.cli("compare", "t.csv", "--encoding", "cp1252").code == 0

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fairtrial.analysis.results import Results
-from fairtrial.api.running import execute_on_record, masked_plan, registry_of, stop_rules
+from fairtrial.api.running import execute_on_record, masked_plan, registry_of, require_unedited, stop_rules
 from fairtrial.engine.manifest import input_hashes
 from fairtrial.engine.replay import Regrade
 from fairtrial.engine.run import RunOptions
@@ -93,11 +93,12 @@ async def resume(folder: Path, again: Again, options: RunOptions) -> Results:
     """An unsealed run goes on in place. A sealed one gives a new run, in which only the untestable trials run again."""
     run = StoredRun(folder)
     run.verify()
+    require_unedited(run)
     manifest, selection = run.manifest, run.manifest.selection
-    if manifest.origin and manifest.origin.kind in ("regrade", "import"):
-        raise BadInput(
-            f"The run {manifest.id} came from a {manifest.origin.kind} and called no target. Resume its source."
-        )
+    if manifest.origin and manifest.origin.kind == "import":
+        raise BadInput(f"The run {manifest.id} was imported, so there is nothing to resume.")
+    if manifest.origin and manifest.origin.kind == "regrade":
+        raise BadInput(f"The run {manifest.id} came from a regrade and called no target. Resume its source.")
     if run.seal is None and again.timeout:
         raise BadInput("--timeout cannot change midway. Resume the run to its end, then resume that with --timeout.")
     max_cost = again.max_cost or (None if run.seal else selection.max_cost)
@@ -145,6 +146,7 @@ async def regrade(folder: Path, again: Again, options: RunOptions) -> Results:
     """Applies today's checks to the stored evidence, in a new run that is always exploratory. No target is called."""
     run = StoredRun(folder)
     run.verify(lines=False)
+    require_unedited(run)
     manifest, runs = run.manifest, options.runs or folder.parent
     cases = _cases(run, again, replace(manifest.selection, repeats=manifest.repeats, max_cost=None), options)
     plan = masked_plan(cases, options)

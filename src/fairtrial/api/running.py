@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from fairtrial.analysis.comparison import changed_cases, matching_arms
 from fairtrial.analysis.grid import MISSING, Grid
 from fairtrial.analysis.results import Results, load_results
+from fairtrial.analysis.standing import edits_in_words
 from fairtrial.engine.cost_cap import CostCap
 from fairtrial.engine.preflight import require_prices
 from fairtrial.engine.replay import Reuse
@@ -85,13 +86,15 @@ async def execute_on_record(
     """Enters the run in the ledger before its first trial, so that to abandon it is not to hide it."""
     if registry is None:
         return await execute(cases, options, unsealed)
+    from fairtrial.experiment.design import edited_files
 
     def started(folder: Path) -> None:
         registry.enter(folder)
         if options.started:
             options.started(folder)
 
-    results = await execute(cases, replace(options, started=started), unsealed)
+    edited = edited_files(cases, (registry.lock_path, registry.ledger_path))
+    results = await execute(cases, replace(options, started=started, edited=edited), unsealed)
     registry.enter(results.run.folder)
     return results
 
@@ -106,6 +109,7 @@ async def start_run(cases: CaseSet, request: RunRequest, options: RunOptions) ->
     plan = cases.suite.spec.plan
     if source:
         source.verify(lines=False)
+        require_unedited(source)
 
     def amend(manifest: Manifest, writer: RunWriter) -> Manifest:
         return replace(
@@ -118,6 +122,14 @@ async def start_run(cases: CaseSet, request: RunRequest, options: RunOptions) ->
 
     replay = source and Reuse(source, cases)
     return await execute(cases, replace(options, rules=stop_rules(cases, plan, None), replay=replay, amend=amend))
+
+
+def require_unedited(run: StoredRun) -> None:
+    if run.seal and run.seal.edited:
+        raise BadInput(
+            f"The run {run.manifest.id} cannot be built on: {edits_in_words(run.seal.edited)}, "
+            "so it is not known what its trials tested."
+        )
 
 
 def masked_plan(cases: CaseSet, options: RunOptions) -> Plan | None:
@@ -153,6 +165,7 @@ def _baseline(results: Results, cases: CaseSet, manifest: Manifest, writer: RunW
     grid, name = results.tally.grid, results.run.manifest.id
     if results.run.digest is None:
         raise BadInput(f"--baseline: the run {name} is not finished. Resume it first.")
+    require_unedited(results.run)
     paired = matching_arms(grid, replace(grid, arms={arm: bytearray() for arm in manifest.arms}))
     if unmatched := [arm for arm in manifest.arms if arm not in paired]:
         raise BadInput(f"--baseline: the run {name} has no arm `{unmatched[0]}`. Choose the arms with --arm.")

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from fairtrial.analysis.standing import edits_in_words
 from fairtrial.analysis.summary import Summary
 from fairtrial.errors import BadInput
 from fairtrial.records.plans import PASS_RATE, Try
@@ -55,11 +56,12 @@ def try_of(run: StoredRun) -> Try:
     if run.seal is None:
         return entry
     summary = decode(run.summary_json(), Summary, "summary.json")
-    return replace(entry, outcome=summary.outcome, seal=run.digest, results=tuple(_results(summary)))
+    return replace(entry, outcome=summary.outcome, seal=run.digest, results=tuple(_results(summary, run.seal.edited)))
 
 
-def _results(summary: Summary) -> list[str]:
-    said = [f"{name} passed {arm.pass_rate.worst:.1%}" for name, arm in summary.arms.items()]
+def _results(summary: Summary, edited: tuple[str, ...]) -> list[str]:
+    said = [edits_in_words(edited)] if edited else []
+    said += [f"{name} passed {arm.pass_rate.worst:.1%}" for name, arm in summary.arms.items()]
     said += [
         f"{c.arm} against {c.baseline}: {c.decision}, {c.low * 100:+.1f} to {c.high * 100:+.1f} points"
         for c in summary.comparisons

@@ -83,7 +83,7 @@ class Registry:
         if not (first and first.design != self.design and self.lock.design.plan.sequential):
             return None
         run = next((StoredRun(folder) for folder in run_folders(self.runs) if folder.name == first.run), None)
-        if run is None or run.manifest.registration is None:
+        if run is None or run.manifest.registration is None or (run.seal and run.seal.edited):
             return None
         run.verify()
         known = run.manifest.registration.deviations
