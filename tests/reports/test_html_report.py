@@ -49,6 +49,7 @@ def test_an_early_stop_shows_its_path_and_owes_no_more_trials(project):
     assert f'"counts":{{"all":{cases},' in html
     assert junit.count("<testcase") == 2 * cases
     assert "<error" not in junit
+    assert f"| new | all | {cases:,} | 0 | 0 | 0 | 0 |" in markdown
 
 
 @pytest.mark.parametrize("kind", ["html", "markdown"])
@@ -65,8 +66,22 @@ def test_a_confirmed_defect_stands_apart_from_open_findings(project, kind):
     assert "fairtrial run suite.yaml --case a" in report
 
 
-@pytest.mark.parametrize(("cases", "directional"), [(1, True), (30, False)])
-def test_too_few_cases_are_only_directional(project, cases, directional):
-    write_recorded(project, {f"c{n}": "yes" for n in range(cases)}, arms={"a": {}, "b": {"vars": {"x": 1}}}, repeats=3)
-    for command in (["run"], ["report"], ["report", "--format", "html"]):
-        assert ("the evidence is only directional" in project.cli(*command).out) is directional
+@pytest.mark.parametrize(
+    ("arms", "cases", "settings", "few"),
+    [
+        (1, 1, {}, "1 case"),
+        (2, 1, {}, "1 case"),
+        (3, 1, {}, "1 case"),
+        (2, 30, {"cases": [{"from": "cases.jsonl", "tags": {"topic": "one"}}], "cluster": "topic"}, "1 cluster"),
+        (1, 30, {}, None),
+        (2, 30, {}, None),
+    ],
+)
+def test_every_report_says_once_that_too_few_cases_are_only_directional(project, arms, cases, settings, few):
+    arms = {f"arm{n}": {"vars": {"x": n}} for n in range(arms)}
+    write_recorded(project, {f"c{n}": "yes" for n in range(cases)}, arms=arms, repeats=3, **settings)
+    said = [project.cli("run").out, *(project.cli("report", "--format", kind).out for kind in ("html", "markdown"))]
+    said += [project.cli("report", "--format", "junit").out.split("</testsuite>")[0]]
+    said += [project.cli("report", "--format", kind).err for kind in ("csv", "jsonl")]
+    for report in said:
+        assert re.findall(r"With (\d+ \w+), the evidence is only directional", report) == ([few] if few else [])

@@ -103,7 +103,9 @@ def test_labels_are_blind_kept_apart_by_rater_and_change_nothing(project, run, v
 def test_a_suite_has_its_history(project, run, view):
     write_recorded(project, {"a": "no", "b": "yes"})
     project.run()
+    project.cli("run", "--case", "b")
     html = Client(view(".")).settled("/")
+    assert "Only part of the suite. 1 of 1 case passed." in html
     assert "Pass rate over time" in html
     assert html.index("1 of 2 cases passed; 1 failed.") < html.index("2 of 2 cases passed.")
 

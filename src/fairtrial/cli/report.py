@@ -7,17 +7,18 @@ import click
 from fairtrial.api.opening import open_results
 from fairtrial.cli.options import runs_option
 from fairtrial.cli.output import open_output
-from fairtrial.errors import BrokenSeal
+from fairtrial.errors import BadInput, BrokenSeal
+from fairtrial.report.wording import directional
 from fairtrial.text.values import plural
 
 _MODULES = {"html": "run_page", "markdown": "markdown", "junit": "junit", "csv": "rows", "jsonl": "rows"}
-_SUFFIXES = {".html": "html", ".htm": "html", ".md": "markdown", ".xml": "junit", ".csv": "csv", ".jsonl": "jsonl"}
+_ALIASES = {"htm": "html", "md": "markdown", "txt": "markdown", "xml": "junit"}
 
 
 @click.command()
 @click.argument("run", default="latest")
 @click.option(
-    "--format", "kind", type=click.Choice(list(_MODULES)), help="Default: by --output's ending, else markdown."
+    "--format", "kind", type=click.Choice([*_MODULES, "md"]), help="Default: by --output's ending, else markdown."
 )
 @click.option(
     "--output",
@@ -33,7 +34,7 @@ def command(run: str, kind: str | None, output: Path | None, runs: Path | None) 
     It exits 0 once the report is written, whatever the outcome. If the seal is broken, the report says only that,
     and it exits 1.
     """
-    kind = kind or _SUFFIXES.get(output.suffix.lower() if output else "", "markdown")
+    kind = _format(kind, output)
     module, as_rows = importlib.import_module(f"fairtrial.report.{_MODULES[kind]}"), _MODULES[kind] == "rows"
     unnamed_page = output is None and kind == "html" and sys.stdout.isatty()
     try:
@@ -47,5 +48,14 @@ def command(run: str, kind: str | None, output: Path | None, runs: Path | None) 
     with open_output(Path(f"report-{results.run.folder.name}.html") if unnamed_page else output) as out:
         getattr(module, f"write_{kind}")(results, out)
     absent = sum(arm.planned for arm in results.summary.arms.values()) - results.tally.done
-    if absent and as_rows:
-        click.echo(f"{plural(absent, 'planned trial')} never ran or were rejected, and have no row.", err=True)
+    if as_rows and absent:
+        click.echo(f"No row for {plural(absent, 'planned trial')}: rejected, or never run.", err=True)
+    if as_rows and (caveat := directional(results.summary)):
+        click.echo(caveat, err=True)
+
+
+def _format(named: str | None, output: Path | None) -> str:
+    word = (named or (output and output.suffix[1:]) or "markdown").lower()
+    if (kind := _ALIASES.get(word, word)) not in _MODULES:
+        raise BadInput(f"{output}: there is no `{word}` report. Give --format, one of {', '.join(_MODULES)}.")
+    return kind

@@ -22,7 +22,12 @@ def command(run: str, case: str | None, runs: Path | None, as_json: bool) -> int
         return print_results(results, as_json)
     trials = [results.run.whole(trial) for trial in results.run.trials() if trial.case == case]
     if not trials:
-        raise BadInput(f"--case: the run has no trial of `{case}`. {suggest(case, results.tally.grid.ids[:5000])}")
+        for rejected in results.run.manifest.rejected:
+            if rejected.id == case:
+                raise BadInput(f"{rejected.place}: the case `{case}` was rejected, and never ran: {rejected.reason}.")
+        if case in results.tally.grid.ids:
+            raise BadInput(f"--case: no trial of `{case}` ran.")
+        raise BadInput(f"--case: the run has no case `{case}`. {suggest(case, results.tally.grid.ids[:5000])}")
     trials.sort(key=lambda trial: (results.run.manifest.arms.index(trial.arm), trial.repeat))
     if as_json:
         print_json({"run": str(results.run.folder), "trials": trials})

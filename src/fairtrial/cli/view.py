@@ -44,11 +44,10 @@ def _start(name: str | None, runs: Path | None) -> tuple[Path | None, str]:
         if runs and not runs.is_dir():
             raise BadInput(f"--runs {runs}: there is no such folder.")
         return runs, "/"
-    if Path(name).is_file():
+    if (given := Path(name)).is_file():
         raise BadInput(f"{name}: the viewer shows runs. Make one of another tool's results with `fairtrial import`.")
-    if Path(name).is_dir() and not (Path(name) / "manifest.json").exists():
-        return Path(name) if run_folders(Path(name)) or not runs_beside(Path(name)).is_dir() else runs_beside(
-            Path(name)
-        ), "/"
+    if given.is_dir() and not (given / "manifest.json").exists():
+        is_project = not run_folders(given) and runs_beside(given).is_dir()
+        return runs_beside(given) if is_project else given, "/"
     folder = find_run(name, runs)
     return folder.parent, f"/runs/{folder.name}"

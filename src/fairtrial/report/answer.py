@@ -6,17 +6,21 @@ from fairtrial.analysis.comparison import Comparison, Decision
 from fairtrial.analysis.results import Results
 from fairtrial.analysis.summary import Summary
 from fairtrial.records.plans import PASS_RATE
+from fairtrial.records.runs import Manifest
 from fairtrial.records.verdicts import Outcome, Verdict
 from fairtrial.report.experiment import FINDINGS, frontier_table, repeats_table, slice_table
-from fairtrial.report.wording import comparison_sentence, detail_table, headline, security_lines
+from fairtrial.report.wording import detail_table, difference_sentence, directional, headline, security_lines
 from fairtrial.text.values import plural
 
 
 def answer(summary: Summary) -> str:
     """What the run found, in one sentence. `gate_sentence` says what the gate made of it."""
+    leaks = security_lines(summary)
+    return leaks[0] if leaks else f"{_found(summary)} {directional(summary)}".rstrip()
+
+
+def _found(summary: Summary) -> str:
     comparisons, arms = summary.comparisons, summary.arms
-    if leaks := security_lines(summary):
-        return leaks[0]
     if (plan := summary.plan) and plan.primary != PASS_RATE and plan.findings:
         claims = (f"that {name} is {plan.claim} is {FINDINGS[outcome]}" for name, outcome in plan.findings.items())
         return f"On {plan.primary}, {'; '.join(claims)}."
@@ -26,7 +30,7 @@ def answer(summary: Summary) -> str:
         (only,) = comparisons
         # An earlier run, as the baseline, may have had any number of repeats.
         trials = 2 * only.cases * arm.planned // cases if only.baseline in arms else 0
-        return comparison_sentence(only, trials=trials)
+        return difference_sentence(only, trials=trials)
     if comparisons:
         return _ranking(comparisons)
     failed, flaky = (arm.cases.get(verdict, 0) for verdict in (Verdict.FAIL, Verdict.FLAKY))
@@ -57,6 +61,16 @@ def first_sentence(results: Results) -> str:
     if results.run.seal is None and not results.summary.security_events:
         return f"This run has not ended: {tally.done:,} of {plural(tally.planned, 'trial')} so far."
     return answer(results.summary)
+
+
+def caveats(manifest: Manifest) -> list[str]:
+    """What narrows the answer, and so must stand beside it."""
+    applies = {
+        "Only part of the suite": manifest.selection.narrows_cases,
+        "Imported: another tool gave the verdicts": manifest.origin and manifest.origin.kind == "import",
+        "Some checks are llm_assisted": any(use.llm_assisted for use in manifest.checks),
+    }
+    return [caveat for caveat, holds in applies.items() if holds]
 
 
 def details(summary: Summary) -> list[list[list[str]]]:

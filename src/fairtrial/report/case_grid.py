@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Raw
 
+from fairtrial.analysis.conclusions import spared
 from fairtrial.analysis.diff import SincePrevious
 from fairtrial.analysis.grid import VERDICTS
 from fairtrial.analysis.results import Results
@@ -12,7 +13,6 @@ from fairtrial.records.trials import Case, Rejected
 from fairtrial.report.case_list import KINDS, CaseList
 from fairtrial.report.case_view import MAX_REPEATS, MAX_TEXT, CaseView, CaseViews, preview
 from fairtrial.report.page import Html, data_block, join, mono, note, tag
-from fairtrial.report.wording import not_owed
 from fairtrial.store.index import TrialIndex
 from fairtrial.text.printable import printable
 from fairtrial.text.values import plural, to_json
@@ -26,7 +26,7 @@ MAX_BYTES = 20 << 20
 class CaseGrid:
     def __init__(self, results: Results, previous: SincePrevious | None) -> None:
         self.results = results
-        self.listed = CaseList(results.tally.grid, previous, not_owed(results.summary))
+        self.listed = CaseList(results.tally.grid, previous, spared(results.summary))
         self.views = CaseViews(TrialIndex(results.run))
 
     def view(self, index: int, case: Case | Rejected) -> CaseView:

@@ -30,14 +30,14 @@ def _kinds(rows: tuple[bytes, ...], regressed_since: bool) -> tuple[str, ...]:
 class CaseList:
     """A case has regressed if it does worse than on the baseline arm, or than in the previous run."""
 
-    def __init__(self, grid: Grid, previous: SincePrevious | None, not_owed: range) -> None:
+    def __init__(self, grid: Grid, previous: SincePrevious | None, spared: range) -> None:
         self.grid = grid
         moves = previous.changes.regressions + previous.changes.newly_flaky if previous else []
         lost = {move.case for move in moves if move.before is Verdict.PASS or move.after is Verdict.FAIL}
         rows = zip(*map(grid.rows, grid.arms), strict=True)
         self.kinds = list(map(cache(_kinds), rows, map(lost.__contains__, grid.ids)))
         ranks = {kinds: (KINDS.index(kinds[0]), "improved" in kinds) for kinds in set(self.kinds)}
-        owed = chain(range(not_owed.start), range(not_owed.stop, len(grid.ids)))
+        owed = chain(range(spared.start), range(spared.stop, len(grid.ids)))
         self.order = array("I", sorted(owed, key=lambda index: ranks[self.kinds[index]]))
         self._of_kind = {kind: array("I") for kind in KINDS}
         for index in self.order:

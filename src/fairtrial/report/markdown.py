@@ -9,8 +9,9 @@ from fairtrial.analysis.diff import SincePrevious, since_previous
 from fairtrial.analysis.findings import Finding
 from fairtrial.analysis.results import Results
 from fairtrial.errors import BrokenSeal
+from fairtrial.records.verdicts import Outcome
 from fairtrial.report import experiment, standing, wording
-from fairtrial.report.answer import details, first_sentence, gate_sentence
+from fairtrial.report.answer import caveats, details, first_sentence, gate_sentence
 from fairtrial.report.scope import not_measured, scope
 from fairtrial.report.terminal import sections
 from fairtrial.text.printable import printable
@@ -21,8 +22,8 @@ MAX_BYTES = 60_000
 """A comment on GitHub holds 65,536 characters, and a bot may add a few of its own."""
 _MARKUP = re.compile(r"[\\`*_\[\]|~#!$]|^[-+=]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_LINKS = re.compile(r"@|#(?=\d)|:(?=//|[a-z_+-][\w+-]*:)|(?<=www)\.", re.IGNORECASE)
-_ROWS, _DEFECTS = 20, 10
+_LINKS = re.compile(r"@|#(?=\d)|:(?=//|[a-z_+-][\w+-]*:)|(?<=www)\.|(?<=\bGH)-(?=\d)", re.IGNORECASE)
+_ROWS, _FINDINGS = 20, 10
 
 
 def text(value: str, width: int = 400) -> str:
@@ -59,13 +60,17 @@ def _folded(title: str, *parts: Iterable[str]) -> str:
 
 def write_markdown(results: Results, out: TextIO) -> None:
     """A part that would take it past MAX_BYTES is left out, and named."""
-    summary, conclusions = results.summary, conclusions_of(results)
+    summary, conclusions = results.summary, conclusions_of(results, most=_FINDINGS)
     facts = [f"{name}: {value}" for name, value in scope(results).items() if value]
+    gate = table(wording.gate_table(summary))
+    # The top has room for only one of the conditions that did not hold.
+    unmet = len({c.condition for c in summary.gate if c.outcome is not Outcome.GREEN}) > 1
     parts = {
+        "the gate": sections(gate if unmet else ()),
         "the plan": sections(bullets(experiment.experiment_lines(summary), most=100)),
         "the arms": sections(
             table(wording.arm_table(summary)),
-            bullets(map(wording.comparison_sentence, summary.comparisons)),
+            bullets(map(wording.difference_sentence, summary.comparisons)),
         ),
         "the notices": sections(
             bullets([*describe_rejected(results.run.manifest.rejected), *wording.notices(results)])
@@ -73,7 +78,7 @@ def write_markdown(results: Results, out: TextIO) -> None:
         "the conclusions": _conclusions(conclusions),
         "the findings": _findings(conclusions, results.run.manifest.arms[0]),
         "the changes": _changes(since_previous(results)),
-        "the gate": _folded("Gate and checks", table(wording.gate_table(summary)), *map(table, details(summary))),
+        "the checks": _folded("Gate and checks", () if unmet else gate, *map(table, details(summary))),
         "the scope": _folded("Scope", bullets(facts), ["Not measured:"], bullets(not_measured(results))),
     }
     written, left_out = _top(results), []
@@ -97,7 +102,8 @@ def _top(results: Results) -> str:
         [f"## {summary.outcome.upper()}: {text(summary.name)}"],
         [f"**{text(lead)}**"],
         bullets(event for event in wording.security_lines(summary) if event != lead),
-        [f"{text(gate_sentence(summary))} The run is {summary.status}, and {seal}."],
+        [f"{text(gate_sentence(summary))} The run {text(run.manifest.id)} is {summary.status}, and {seal}."],
+        bullets(f"{caveat}." for caveat in caveats(run.manifest)),
     )
 
 
@@ -117,9 +123,10 @@ def _findings(conclusions: Conclusions, baseline: str) -> str:
         return ""
     return sections(
         ["### Findings", "", standing.findings_sentence(conclusions)],
-        *([_defect(defect)] for defect in conclusions.defects[:_DEFECTS]),
-        _more(len(conclusions.defects) - _DEFECTS)[1:],
-        table(standing.open_table(conclusions, found), 10),
+        *([_defect(defect)] for defect in conclusions.defects[:_FINDINGS]),
+        _more(len(conclusions.defects) - _FINDINGS)[1:],
+        table(standing.open_table(conclusions, found[:_FINDINGS])),
+        _more(standing.open_count(conclusions) - _FINDINGS)[1:],
         ["To see the first again:", "", *fenced(found[0].reproduce)] if found and found[0].reproduce else (),
     )
 
@@ -128,6 +135,7 @@ def _defect(defect: Finding) -> str:
     facts = [
         f"Severity: {defect.severity} ({standing.note_line(defect.note)})",
         f"Cases: {standing.some(defect.cases)}, on {defect.arm}",
+        *[f"Input: {defect.input}"] * bool(defect.input),
         f"Expected: {defect.expected}",
         f"Actual: {defect.actual}",
         *(f"Evidence: {evidence}" for evidence in defect.evidence[:4]),

@@ -9,10 +9,13 @@ import msgspec
 from fairtrial.analysis.results import Results
 from fairtrial.records.trials import CheckResult, Trial
 from fairtrial.store.index import TrialIndex
+from fairtrial.text.printable import printable
 from fairtrial.text.values import as_text, to_json
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_CONTROLS = re.compile("[\x7f-\x9f\u2028\u2029]")
+"""JSON allows them as they are, but a terminal obeys some, and some readers take others for line ends."""
 _COLUMNS = ("case", "arm", "repeat", "verdict", "score", "reason", "input", "output", "seconds", "tokens", "cost")
 
 
@@ -20,6 +23,10 @@ def cell(value: Any) -> str:
     """Text that a spreadsheet would take for a formula gets a quote before it."""
     text = as_text(value)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _terminal_cell(value: Any) -> str:
+    return printable(cell(value))
 
 
 def _check(check: CheckResult) -> dict[str, Any]:
@@ -53,16 +60,15 @@ def _row(trial: Trial) -> dict[str, Any]:
 
 def write_jsonl(results: Results, out: TextIO) -> None:
     for trial in TrialIndex(results.run):
-        # Some readers take these three for line ends.
-        text = to_json(_row(trial)).decode().replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
-        out.write(text.replace("\x85", "\\u0085") + "\n")
+        out.write(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", to_json(_row(trial)).decode()) + "\n")
 
 
 def write_csv(results: Results, out: TextIO) -> None:
     names, writer = [use.name for use in results.summary.checks], csv.writer(out)
-    writer.writerow(map(cell, [*_COLUMNS, *(f"check: {name}" for name in names)]))
+    shown = _terminal_cell if out.isatty() else cell
+    writer.writerow(map(shown, [*_COLUMNS, *(f"check: {name}" for name in names)]))
     for trial in TrialIndex(results.run):
         row = _row(trial) | {"tokens": trial.evidence.tokens and trial.evidence.tokens.total}
         answers = ({check.passed for check in trial.checks if check.name == name} for name in names)
         marks = ("failed" if False in a else "undecided" if None in a else "passed" if a else "" for a in answers)
-        writer.writerow([*(cell(row[column]) for column in _COLUMNS), *marks])
+        writer.writerow([*(shown(row[column]) for column in _COLUMNS), *marks])

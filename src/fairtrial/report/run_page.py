@@ -10,7 +10,7 @@ from fairtrial.analysis.results import Results
 from fairtrial.errors import BrokenSeal
 from fairtrial.records.verdicts import Outcome
 from fairtrial.report import experiment, page, standing, wording
-from fairtrial.report.answer import details, first_sentence, gate_sentence
+from fairtrial.report.answer import caveats, details, first_sentence, gate_sentence
 from fairtrial.report.case_grid import CaseGrid
 from fairtrial.report.changes_page import moves_table
 from fairtrial.report.page import Html, Part
@@ -39,7 +39,7 @@ def broken_parts(name: str, error: BrokenSeal) -> Html:
 
 
 def run_parts(results: Results, previous: SincePrevious | None, grid: Html) -> Html:
-    summary, conclusions = results.summary, conclusions_of(results)
+    summary, conclusions = results.summary, conclusions_of(results, most=_CARDS)
     plots = list(filter(None, run_plots(summary, results.run.manifest)))
     return page.join(
         _top(results),
@@ -57,7 +57,7 @@ def run_parts(results: Results, previous: SincePrevious | None, grid: Html) -> H
 
 
 def _top(results: Results) -> Html:
-    summary, run, origin = results.summary, results.run, results.run.manifest.origin
+    summary, run = results.summary, results.run
     lead, arms = first_sentence(results), len(summary.arms)
     size = [
         plural(len(results.tally.grid.ids), "case"),
@@ -68,9 +68,7 @@ def _top(results: Results) -> Html:
     facts = [
         page.badge("Seal holds", "good") if run.seal else page.badge("Not sealed", "warn"),
         page.badge(summary.status.capitalize(), "info" if summary.status == "confirmatory" else "plain"),
-        run.manifest.selection.narrows_cases and page.badge("Only part of the suite", "warn"),
-        origin and origin.kind == "import" and page.badge("Imported: another tool gave the verdicts", "warn"),
-        any(use.llm_assisted for use in summary.checks) and page.badge("llm_assisted", "info"),
+        *(page.badge(caveat, "warn") for caveat in caveats(run.manifest)),
         " · ".join([*size, run.manifest.started.replace("T", " ").replace("Z", " UTC")]),
     ]
     return page.headline(
@@ -80,7 +78,7 @@ def _top(results: Results) -> Html:
         (page.note(event, tone="bad") for event in wording.security_lines(summary) if event != lead),
         page.bullets(experiment.experiment_lines(summary)),
         about=summary.name,
-        facts=[fact for fact in facts if isinstance(fact, str)],
+        facts=facts,
     )
 
 
@@ -95,7 +93,7 @@ def _results(results: Results) -> list[Part]:
         row[2] = page.verdict_badge(condition.outcome)
     return [
         page.table(wording.arm_table(summary)),
-        page.bullets([*map(wording.comparison_sentence, summary.comparisons), *wording.notices(results)]),
+        page.bullets([*map(wording.difference_sentence, summary.comparisons), *wording.notices(results)]),
         page.table(gate),
         (page.table(rows, most=_ROWS) for rows in details(summary)),
     ]
@@ -112,7 +110,7 @@ def _findings(results: Results, conclusions: Conclusions) -> list[Part]:
         folded[:_UNFOLDED],
         page.details(f"{len(folded) - _UNFOLDED} more", folded[_UNFOLDED:]) if folded[_UNFOLDED:] else None,
         page.text(f"The first {_CARDS} of each are shown here; the grid of cases has the rest.", muted=True)
-        if max(len(defects), len(found)) > _CARDS
+        if max(len(defects), standing.open_count(conclusions)) > _CARDS
         else None,
     ]
 
@@ -134,6 +132,7 @@ def _finding(finding: Finding) -> Html:
     return page.pairs(
         {
             "Cases": [cases, more, f", on {finding.arm}"],
+            "Input": finding.input and page.code(finding.input),
             "Expected": finding.expected and page.code(finding.expected),
             "Actual": page.code(finding.actual),
             "Reproduce": finding.reproduce and page.code(finding.reproduce),

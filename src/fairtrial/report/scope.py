@@ -1,5 +1,6 @@
 """What a run's claim covers, and what it does not."""
 
+from fairtrial.analysis.conclusions import spared
 from fairtrial.analysis.results import Results
 from fairtrial.records.runs import Manifest
 from fairtrial.report import wording
@@ -66,8 +67,8 @@ def not_measured(results: Results) -> list[str]:
     gaps = ["Anything that these cases do not ask and these checks do not look at."]
     if undecided:
         gaps.append(f"{undecided:,} of {plural(planned, 'trial')}, which are undecided.")
-    if spared := wording.not_owed(summary):
-        gaps.append(f"{plural(len(spared), 'case')} that the early stop made unnecessary.")
+    if unasked := spared(summary):
+        gaps.append(f"{plural(len(unasked), 'case')} that the early stop made unnecessary.")
     if manifest.repeats == 1:
         gaps.append("Flakiness: each case ran once.")
     for name, word in {"seconds": "Time", "tokens": "Tokens", "cost": "Cost"}.items():

@@ -49,10 +49,10 @@ def repair_table(conclusions: Conclusions) -> list[list[str]]:
 
 
 def open_table(conclusions: Conclusions, findings: Iterable[Finding]) -> list[list[str]]:
-    rows = [[f.arm, f.cases[0], f.severity, f.expected, f.actual, note_line(f.note)] for f in findings]
-    table = [["arm", "case", "severity", "expected", "actual", "note"], *rows]
-    told = [place for place in range(6) if place not in (2, 5) or {row[place] for row in rows} - {"", "unrated"}]
-    return _by_arm([[row[place] for place in told] for row in table], conclusions)
+    header = ["arm", "case", "severity", "input", "expected", "actual", "note"]
+    rows = [[f.arm, f.cases[0], f.severity, f.input, f.expected, f.actual, note_line(f.note)] for f in findings]
+    told = [place for place in range(len(header)) if place < 2 or {row[place] for row in rows} - {"", "unrated"}]
+    return _by_arm([[row[place] for place in told] for row in (header, *rows)], conclusions)
 
 
 def open_findings(conclusions: Conclusions, baseline: str | None) -> list[Finding]:
@@ -60,8 +60,13 @@ def open_findings(conclusions: Conclusions, baseline: str | None) -> list[Findin
     return sorted(conclusions.open_findings, key=lambda finding: finding.arm == baseline)
 
 
+def open_count(conclusions: Conclusions) -> int:
+    """Of the whole run, though a report may have asked for only the first."""
+    return sum(counts[Conclusion.OPEN_FINDING] for arm in conclusions.dimensions.values() for counts in arm.values())
+
+
 def findings_sentence(conclusions: Conclusions) -> str:
-    defects, still_open = len(conclusions.defects), len(conclusions.open_findings)
+    defects, still_open = len(conclusions.defects), open_count(conclusions)
     hint = " A failure stays open until a person classes it with `fairtrial triage`." * bool(still_open)
     return f"{plural(defects, 'confirmed defect')} and {plural(still_open, 'open finding')}.{hint}"
 

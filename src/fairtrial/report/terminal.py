@@ -67,19 +67,19 @@ def summary_text(results: Results, previous: SincePrevious | None) -> str:
         [banner(summary.outcome, f"{summary.name}: {wording.headline(summary)}")],
         (line(event, fg="red", bold=True) for event in wording.security_lines(summary)),
         _arms(wording.arm_table(summary)),
-        (line(wording.comparison_sentence(comparison), bold=True) for comparison in summary.comparisons),
+        (line(claim, bold=True) for claim in wording.claims(summary)),
         map(line, experiment_lines(summary)),
         table(wording.detail_table(summary)),
         table(wording.gate_table(summary)) if len({c.condition for c in summary.gate}) > 1 else (),
         _examples(results),
         map(line, describe_rejected(run.manifest.rejected, most=5)),
         map(line, wording.notices(results)),
-        _moves("Verdicts that changed", previous.changes.moves()) if previous and _is_regrade(results) else (),
+        _moves("Verdicts that changed", previous.changes.moves()) if previous and _is(results, "regrade") else (),
         [
             line(f"{wording.cases_line(summary)}; {plural(results.tally.done, 'trial')}; {summary.status}.", dim=True),
             line(f"Run {_short(run.folder)}", dim=True),
             line(seal, dim=True),
-            line(wording.previous_line(previous), dim=True),
+            *([] if _is(results, "import") and not previous else [line(wording.previous_line(previous), dim=True)]),
         ],
     )
 
@@ -89,9 +89,9 @@ def _short(folder: Path) -> str:
     return os.path.abspath(folder) if relative.startswith("..") else relative
 
 
-def _is_regrade(results: Results) -> bool:
+def _is(results: Results, kind: str) -> bool:
     origin = results.run.manifest.origin
-    return origin is not None and origin.kind == "regrade"
+    return origin is not None and origin.kind == kind
 
 
 def _examples(results: Results) -> Iterator[str]:

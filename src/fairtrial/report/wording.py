@@ -13,6 +13,8 @@ from fairtrial.stats.paired import paired_interval
 from fairtrial.text.values import as_text, clip, plural
 
 BROKEN = "The seal is broken: this run is not as it was recorded, so none of its results are shown."
+_FEW_CASES = 6
+"""With fewer, even one way on every case is within chance."""
 
 
 def percent(share: float | None) -> str:
@@ -44,7 +46,7 @@ def interval(rate: PassRate) -> str:
 def headline(summary: Summary) -> str:
     """Why the outcome is what it is."""
     if summary.outcome is Outcome.MEASURED:
-        return "the suite has `gate: none`, so nothing is judged"
+        return "there is no gate, so nothing is judged"
     deciding = [condition for condition in summary.gate if condition.outcome is summary.outcome]
     if not deciding:
         return "the gate could judge nothing"
@@ -57,7 +59,11 @@ def headline(summary: Summary) -> str:
     return f'"{first.condition}" {verb}{arm}: {first.detail}{more}'
 
 
-def comparison_sentence(comparison: Comparison, *, trials: int | None = None) -> str:
+def comparison_sentence(comparison: Comparison) -> str:
+    return f"{difference_sentence(comparison)} {_too_few(comparison)}".rstrip()
+
+
+def difference_sentence(comparison: Comparison, *, trials: int | None = None) -> str:
     """Given how many `trials` were compared, it is the short form, for a headline."""
     arm, baseline = comparison.arm, comparison.baseline
     difference, low, high = comparison.difference, comparison.low, comparison.high
@@ -80,14 +86,33 @@ def comparison_sentence(comparison: Comparison, *, trials: int | None = None) ->
         effect = "counted both ways" if comparison.decision is Decision.UNDECIDED else "too few to change that"
         count = f"{undecided:,} of {trials:,} trials" if trials else plural(undecided, "trial")
         sentence += f"; {count} undecided, {effect}"
-    if comparison.decision is Decision.UNDECIDED and _too_few(comparison):
-        sentence += f". With {plural(comparison.cases, 'case')}, the evidence is only directional"
     return f"{sentence}."
 
 
-def _too_few(comparison: Comparison) -> bool:
-    """Even a win on every case could not have decided it."""
-    return paired_interval({1.0: comparison.cases}, comparison.alpha * 2 / comparison.sides).low <= 0
+def _only_directional(samples: int, noun: str) -> str:
+    return f"With {plural(samples, noun)}, the evidence is only directional."
+
+
+def _too_few(comparison: Comparison) -> str:
+    """Blank, unless even a win on every case could not have decided it."""
+    samples, alpha = comparison.clusters or comparison.cases, comparison.alpha * 2 / comparison.sides
+    if samples and comparison.decision is Decision.UNDECIDED and paired_interval({1.0: samples}, alpha).low <= 0:
+        return _only_directional(samples, "cluster" if comparison.clusters else "case")
+    return ""
+
+
+def directional(summary: Summary) -> str:
+    """Blank, unless the run compares or repeats too few cases to speak for any others."""
+    if summary.comparisons:
+        return next(filter(None, map(_too_few, summary.comparisons)), "")
+    kept = summary.cases.kept
+    repeated = any(arm.planned > kept + summary.cases.rejected for arm in summary.arms.values())
+    return _only_directional(kept, "case") if repeated and kept < _FEW_CASES else ""
+
+
+def claims(summary: Summary) -> list[str]:
+    """Each comparison, and then, once, whether there are too few cases."""
+    return list(filter(None, [*map(difference_sentence, summary.comparisons), directional(summary)]))
 
 
 def p_value(p: float | None) -> str:
@@ -103,12 +128,6 @@ def gate_table(summary: Summary) -> list[list[str]]:
 
 def verdict_counts(arm: ArmSummary) -> str:
     return ", ".join(f"{count:,} {verdict}" for verdict, count in arm.cases.items())
-
-
-def not_owed(summary: Summary) -> range:
-    """The cases, by index, that a valid early stop spared. They are no trials of the run."""
-    early = summary.sequential
-    return range(early.cases_run, early.cases_planned) if early and early.stopped_early else range(0)
 
 
 def cases_line(summary: Summary) -> str:
@@ -155,12 +174,8 @@ def detail_table(summary: Summary) -> list[list[str]]:
         marks = [*["probe"] * (not use.gating), *["llm_assisted"] * use.llm_assisted, plural(use.cases, "case")]
         counts = (arm.checks[use.name] for arm in arms.values())
         rows.append([f"{use.name} ({', '.join(marks)})", *(f"{count.passed:,} of {count.total:,}" for count in counts)])
-    metrics = {name for arm in arms.values() for name in arm.measures if "." not in name} - {
-        "seconds",
-        "tokens",
-        "cost",
-    }
-    for name in sorted(metrics)[:20]:
+    metrics = {name for arm in arms.values() for name in arm.measures if "." not in name}
+    for name in sorted(metrics - {"seconds", "tokens", "cost"})[:20]:
         means = [arm.measures[name].mean if name in arm.measures else None for arm in arms.values()]
         if name != "tool_calls" or any(means):
             rows.append([f"mean {name}", *("unknown" if mean is None else f"{mean:,.6g}" for mean in means)])

@@ -12,7 +12,7 @@ from msgspec import Struct
 from fairtrial.analysis.summary import Summary
 from fairtrial.errors import BadInput, BrokenSeal
 from fairtrial.report import page, plots
-from fairtrial.report.answer import answer
+from fairtrial.report.answer import answer, caveats
 from fairtrial.report.page import Html, Part
 from fairtrial.report.viewer.shelf import Kept, Shelf
 from fairtrial.store.reader import StoredRun, decode
@@ -39,7 +39,8 @@ def _glance(folder: Path) -> _Glance:
     run = StoredRun(folder)
     run.verify()
     summary = decode(run.summary_json(), Summary, "summary.json")
-    return _Glance(page.verdict_badge(summary.outcome), answer(summary), summary)
+    said = ". ".join([*caveats(run.manifest), answer(summary)])
+    return _Glance(page.verdict_badge(summary.outcome), said, summary)
 
 
 @cache
@@ -80,7 +81,7 @@ class History:
         shown = runs[start : start + most]
         glances = await asyncio.gather(*map(self._look, shown))
         rows: list[list[Part]] = [
-            [page.link(page.mono(run.name), self._address(f"/runs/{run.name}")), glance.state, clip(glance.said, 160)]
+            [page.link(page.mono(run.name), self._address(f"/runs/{run.name}")), glance.state, clip(glance.said, 300)]
             for run, glance in zip(shown, glances, strict=True)
         ]
         older = len(runs) - start - len(shown)

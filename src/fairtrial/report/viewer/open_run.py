@@ -11,6 +11,7 @@ import msgspec
 
 from fairtrial.analysis.diff import since_previous
 from fairtrial.analysis.results import load_results
+from fairtrial.experiment.afterwards import with_what_followed
 from fairtrial.records.trials import Case, Rejected
 from fairtrial.report.case_grid import SEARCH_ALL, CaseGrid
 from fairtrial.report.case_view import CaseView
@@ -25,10 +26,10 @@ _SEARCHED_START = 200
 
 class OpenRun:
     def __init__(self, folder: Path) -> None:
-        self.results = results = load_results(folder)
+        self.results = results = with_what_followed(load_results(folder))
         previous, manifest = since_previous(results), results.run.manifest
         self.grid = CaseGrid(results, previous)
-        self._lines = lru_cache(32)(lambda name: results.run.blobs.get(name).rstrip().split(b"\n"))
+        self._lines = lru_cache(8)(lambda name: results.run.blobs.get(name).rstrip().split(b"\n"))
         self._starts = [0, *accumulate(len(self._lines(name)) for name in manifest.case_blobs)]
         self._heads = list(map(_head, self.grid.cases())) if stamp_of(folder).size > _SEARCHED_WHOLE else None
         searched = "ids, tags and the start of variables" if self._heads else SEARCH_ALL
