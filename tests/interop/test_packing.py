@@ -1,4 +1,4 @@
-"""Which files go to a cluster's workers."""
+"""Which files go to a cluster's workers, and which count as part of an image."""
 
 import os
 
@@ -41,3 +41,15 @@ def test_a_file_that_may_hold_credentials_goes_only_if_the_suite_names_it(projec
     assert packed(project, suite) == usual
     assert packed(project, suite | {"depends": sorted(private)}) == usual | private
     assert packed(project, suite | {"cases": [{"files": {"k": "tls.key"}, **SUITE["cases"][0]}]}) == {*usual, "tls.key"}
+
+
+@pytest.mark.parametrize("recipe", ["Dockerfile", "image/Dockerfile"])
+def test_an_edit_to_what_a_dockerfile_copies_makes_another_trial(project, recipe):
+    project.write(recipe, "COPY . /app")
+    suite = project.write("suite.yaml", SUITE | {"sandbox": {"dockerfile": recipe, "engine": "podman"}})
+
+    def keys_after(name, text):
+        project.write(name, text)
+        return CaseSet(load_suite(suite))[0].keys
+
+    assert keys_after("image/tool", "1") == keys_after("suite.lock", "{}") != keys_after("image/tool", "2")

@@ -53,6 +53,11 @@ def test_shared_assertions_are_filled_in_and_an_option_that_changes_grading_is_n
     assert ran.code == 3 and "`grader`" in ran.out
 
 
+def test_a_suite_that_would_not_start_is_reported_at_once(project):
+    ran = convert(project, CONFIG | {"defaultTest": {"assert": [{"type": "latency", "threshold": 1}]}})
+    assert ran.code == 3 and "needs `seconds`" in ran.out
+
+
 def test_an_unknown_provider_stops_the_suite_and_no_key_is_copied(project):
     model = {"id": "openai:gpt-4o", "config": {"apiKey": "typed-in-key"}}
     service = {"id": "http://127.0.0.1:1", "config": {"headers": {"Authorization": "Bearer typed-in-key"}}}

@@ -71,7 +71,7 @@ def _cases(log: Log) -> list[Case]:
     cases, place = [], _file_name(log)
     for name in dict.fromkeys([*log.planned, *(sample.case for sample in log.samples)]):
         if sample := firsts.get(name):
-            content = sha256(_sorted_json(sample.vars))[:16]
+            content = sha256(_sorted_json([sample.vars, sample.grading]))[:16]
             cases.append(Case(name, place, sample.vars, content, numbered=sample.numbered, tags=sample.tags))
         else:
             cases.append(Case(name, place, {}))

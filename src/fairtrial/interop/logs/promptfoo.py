@@ -103,10 +103,17 @@ def read_results(path: Path, document: dict[str, Any]) -> Log:
         named = not is_blank(title) and described[str(title)] == 1
         case = str(title) if named else f"{title or 'test'} #{numbers[test]}"
         sample = Sample(case, arms[row.column], _evidence(row), _checks(row), input=row.prompt.raw, vars=row.variables)
-        samples.append(replace(sample, tags=tags_of(row.test_case.metadata), numbered=not named))
+        grading = [row.test_case.threshold, _demands(row.test_case.assertions)]
+        samples.append(replace(sample, tags=tags_of(row.test_case.metadata), numbered=not named, grading=grading))
     config = document.get("config")
     name = config.get("description") if isinstance(config, dict) else None
     return Log("promptfoo", path, str(name or path.stem), samples)
+
+
+def _demands(assertions: Any) -> list[Any]:
+    """Without a grader's provider, which is written with its state."""
+    listed = assertions if isinstance(assertions, list) else []
+    return [{key: x for key, x in each.items() if key != "provider"} for each in listed if isinstance(each, dict)]
 
 
 def _arms(rows: list[_Row]) -> dict[tuple[str, str, int | None], str]:

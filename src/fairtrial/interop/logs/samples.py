@@ -36,7 +36,9 @@ class Sample(Struct, gc=False):
     """What makes the case this case."""
     tags: dict[str, str] | None = None
     numbered: bool = False
-    """Its id is only a position, so it is paired by its variables."""
+    """Its id is only a position, so it is paired by its content."""
+    grading: Any = None
+    """How it was graded. With `vars`, this is its content."""
 
 
 class Log(Struct):
@@ -93,9 +95,13 @@ def with_scores_checked(log: Log, scoring: Scoring) -> Log:
     names = list(dict.fromkeys(name for sample in log.samples for name in sample.scores or ()))
     if unknown := [name for name in scoring.scorers if not any(_selects(name, other) for other in names)]:
         raise BadInput(f"--scorer: {log.path} has no score `{unknown[0]}`. {suggest(unknown[0], names)}")
+    deciding = sorted(name for name in names if any(_selects(chosen, name) for chosen in scoring.scorers or [name]))
+    grading = [deciding, float(1 if scoring.pass_at is None else scoring.pass_at)]
+    for sample in log.samples:
+        sample.grading = grading
     for name in names:
         values = [sample.scores.get(name) if sample.scores else None for sample in log.samples]
-        gating = not scoring.scorers or any(_selects(chosen, name) for chosen in scoring.scorers)
+        gating = name in deciding
         mark = _full_marks(values) if scoring.pass_at is None else scoring.pass_at
         if gating and mark is None:
             log.warnings.append(

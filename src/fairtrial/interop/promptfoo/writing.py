@@ -12,6 +12,7 @@ from fairtrial.errors import BadInput
 from fairtrial.interop.promptfoo.suite import Conversion
 from fairtrial.records.trials import Rejected
 from fairtrial.suite.cases import CaseSet
+from fairtrial.suite.coherence import require_coherence
 from fairtrial.suite.load import load_suite
 from fairtrial.text.masking import Masker
 
@@ -52,12 +53,14 @@ def write_suite(config: Path, output: Path | None) -> Written:
     text = yaml.dump(masker.value(suite, None), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(text, encoding="utf-8")
-    rejected, problems = [], [f"Not carried over: {reason}." for reason in converted.dropped]
+    rejected: list[Rejected] = []
+    problems = [f"Not carried over: {reason}." for reason in converted.dropped]
     try:
-        rejected = CaseSet(load_suite(output)).rejected
+        rejected = (loaded := CaseSet(load_suite(output))).rejected
+        require_coherence(loaded)
     except BadInput as error:
         problems = problems or error.problems
         cases = (case for case in suite["cases"] if "rejected" in case)
-        rejected = [Rejected(case["id"], str(output), case["rejected"]) for case in cases]
+        rejected = rejected or [Rejected(case["id"], str(output), case["rejected"]) for case in cases]
     notes = converted.notes + [f"Set the secret {name} in the environment." for name in suite.get("secrets", ())]
     return masker.value(Written(str(output), len(suite["cases"]), rejected, problems, notes), None)
