@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from fairtrial.sandbox.context import is_installed
+
 SCRIPT_SUFFIXES = frozenset({".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".lua", ".r"})
 _SETTING_SUFFIXES = frozenset({".md", ".j2", ".jinja", ".jinja2", ".tmpl", ".yaml", ".yml", ".toml", ".ini", ".cfg"})
 _OUTPUT_SUFFIXES = frozenset({".log", ".out", ".pid", ".lock", ".db", ".sqlite", ".sqlite3"})
@@ -22,12 +24,8 @@ def module_files(name: str, root: Path) -> list[Path]:
 
 def python_files(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name.isidentifier() and not _is_installed(Path(parent, name)))
+        folders[:] = sorted(name for name in folders if name.isidentifier() and not is_installed(Path(parent, name)))
         yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py"))
-
-
-def _is_installed(folder: Path) -> bool:
-    return folder.name == "node_modules" or os.path.exists(folder / "pyvenv.cfg")
 
 
 def _named(text: str, folder: Path) -> Path | None:
@@ -91,7 +89,7 @@ def _read_by(nodes: list[ast.AST], roots: list[Path]) -> Iterator[Path]:
     for node in nodes:
         if isinstance(node, ast.Constant) and isinstance(text := node.value, str) and text not in written:
             for path in filter(None, (_named(name, root) for name in {text, text.lstrip("/")} for root in roots)):
-                is_folder = path.is_dir() and (node in as_paths or "/" in text) and not _is_installed(path)
+                is_folder = path.is_dir() and (node in as_paths or "/" in text) and not is_installed(path)
                 if (is_folder and not path.name.startswith(".")) or (
                     path.is_file() and path.suffix not in _OUTPUT_SUFFIXES
                 ):
