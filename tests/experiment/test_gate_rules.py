@@ -5,7 +5,8 @@ from pytest import approx
 
 from fairtrial.analysis.comparison import Side, changed_cases, compare, compare_on
 from fairtrial.analysis.gate import judge
-from fairtrial.analysis.rates import Counts, check_counts, pass_rate
+from fairtrial.analysis.rates import Counts, PassRate, check_counts, pass_curves, pass_rate
+from fairtrial.analysis.scores import Score
 from fairtrial.analysis.standing import Standing
 from fairtrial.analysis.summary import summarise
 from fairtrial.analysis.tally import Tally
@@ -16,8 +17,9 @@ from fairtrial.records.plans import Registration, Try
 from fairtrial.records.runs import Baseline, CaseCounts, CheckUse, Manifest
 from fairtrial.records.trials import Case, CheckResult, Rejected, Trial
 from fairtrial.records.verdicts import POLICY, Cause, Outcome
-from fairtrial.stats.paired import clustered_interval, newcombe_paired
-from fairtrial.stats.proportions import newcombe_unpaired, two_proportions
+from fairtrial.stats.means import over_cases, over_clusters
+from fairtrial.stats.paired import clustered_interval, mcnemar, newcombe_paired
+from fairtrial.stats.proportions import newcombe_unpaired, rate_over_clusters, two_proportions, wilson
 
 KINDS = {
     "P": (Cause.PASSED, True, True),
@@ -94,12 +96,15 @@ HALF, BETTER = Gate(pass_rate=0.5), Gate(comparison="better")
         (["PP PP"], seconds(max_at_most=4), {}, "green"),
         (["PP PP"], seconds(max_at_most=3), {}, "red"),
         (["PP PP"], seconds(max_at_most=2), {"known": [1]}, "green"),
+        (["P ."], seconds(max_at_most=9), {"known": [1]}, "green"),
         (["P ."], seconds(max_at_most=9), {}, "undecided"),
         (["P T"], seconds(max_at_most=9), {}, "undecided"),
         (["P C"], seconds(max_at_most=9), {}, "undecided"),
         (["C"], seconds(max_at_most=9), {}, "undecided"),
         (["PP PP"], Gate(stability=Steadiness(identical_outputs=1)), {}, "green"),
         (["PP PF"], Gate(stability=Steadiness(identical_outputs=1)), {}, "red"),
+        (["PP PP"], Gate(stability=Steadiness(latency_range=0.1)), {}, "red"),
+        (["PP PT"], Gate(stability=Steadiness(latency_range=9)), {}, "undecided"),
         (["P"], Gate(stability=Steadiness(identical_outputs=1)), {}, "undecided"),
         (["F " * 9, "P " * 9], BETTER, {}, "green"),
         (["P " * 9, "F " * 9], BETTER, {}, "red"),
@@ -147,6 +152,11 @@ def test_a_claim_on_another_measure_joins_the_gate(primary, findings, gate, outc
     assert judge(tally_of("P", gate=gate), [], Standing("", primary, "better", findings, [], ()))[0] == outcome
 
 
+def test_a_claim_that_is_shown_does_not_hide_a_red_condition():
+    outcome, conditions = judge(tally_of("F"), [], Standing("", "cost", "better", {"new": Outcome.GREEN}, [], ()))
+    assert (outcome, conditions[1].condition, conditions[1].arm) == ("red", "cost better", "new")
+
+
 def test_no_trial_is_lost_from_a_check_s_count():
     tally = tally_of("PP FF UU CC LL NN TT .. PF ..", known=[8, 9])
     assert check_counts(tally, "new") == {"a": Counts(3, 7, 10), "b": Counts(8, 4, 8)}
@@ -174,6 +184,28 @@ def test_rows_with_equal_scores_are_all_counted():
     old, new = Side("old", [b"PF", b"FP"] * 20), Side("new", [b"PF"] * 40)
     found = compare(old, new, margin=0.2)
     assert (found.cases, found.decision) == (40, "equivalent")
+
+
+def test_a_rate_counts_every_case_once():
+    assert pass_rate([b"T", b"."]) == PassRate(None, None, None, 0, 1)
+    assert pass_rate([b"P", b"PT", b"F"]).estimate == approx(2 / 3)
+    rows, clusters = [b"PF", b"FP", b"PP", b"FF", b"FF", b"FF"], [(0,)] * 3 + [(1,)] * 3
+    assert pass_rate(rows, clusters).high == approx(rate_over_clusters([{0.5: 2, 1: 1}, {0: 3}], 1 / 3)[1])
+    assert pass_curves([Score(0.5, 1, 1)]) == pass_curves([]) == ({}, {})
+
+
+def test_intervals_at_their_ends():
+    assert all(wilson(0, n)[0] == 0 and wilson(1, n)[1] == 1 for n in range(1, 99)) and mcnemar(3, 3) == 1
+    low, high = rate_over_clusters([{1: 3}] * 7 + [{0: 1, 1: 2}] * 3, 0.9)
+    assert rate_over_clusters([{0: 3}] * 7 + [{0: 2, 1: 1}] * 3, 0.1) == approx((1 - high, 1 - low))
+    # Clusters that agree are held to the error of independent cases.
+    assert over_clusters([{1: 9, 0: 1}] * 30, (0, 1)).error == approx(over_cases({1: 270, 0: 30}, (0, 1)).error, 1e-3)
+
+
+def test_one_side_halves_the_p_of_the_arm_that_is_ahead_by_cases():
+    old, new = Side("old", [b"F"] * 9 + [b"P"]), Side("new", [b"P"] * 9 + [b"F"])
+    found = compare_on(Terms(sides=1), old, new)
+    assert (found.sides, found.p) == (1, approx(compare(old, new).p / 2)) and found.p < 0.05
 
 
 def test_p_is_one_when_the_undecided_could_tip_it_either_way():

@@ -126,6 +126,13 @@ def test_a_turn_that_cannot_be_worded_is_undecided():
     job = job_of([NOT_NO], turns=[{"input": "a"}, {"input": "{{ previous.body.id }}", "checks": [YES]}])
     cause, reason = ended(job, talk("yes", "yes"))
     assert cause == "check_undecided" and reason.startswith("turn 2: the check `not_contains` is undecided: `previous")
+    assert [each.passed for each in results_of(begin(job, talk("yes", "yes")), keyed=True)] == [True, None, None]
+
+
+def test_a_turn_is_graded_with_the_trial_s_canaries_and_the_whole_with_it():
+    job = job_of([NOT_NO], turns=[{"input": "a"}])
+    parts = begin(job, replace(talk("yes"), canaries={"code": "1234"}))
+    assert parts[0].subject.evidence.canaries == {"code": "1234"} and results_of(parts)[0].turn == 1
 
 
 @pytest.mark.parametrize(
@@ -143,6 +150,16 @@ def test_masked_evidence_is_never_graded_anew(check, masked, passed):
     stored = Trial(0, "c", "default", 1, Verdict.PASS, Cause.PASSED, evidence, earlier, masked=masked)
     (result,) = results_of(begin(job_of([check]), evidence, stored))
     assert (result.passed, result.name, result.gating) == (passed, check.get("name", "contains"), True)
+
+
+def test_a_regrade_keeps_a_masked_result_under_today_s_gating():
+    check = {"exists": "out.txt"}
+    evidence = said("yes", files={"out.txt": FileChange(Change.ADDED, masked=True)})
+    earlier = results_of(begin(job_of([YES | {"gating": False}, NOT_NO]), evidence), keyed=True)
+    stored = Trial(0, "c", "default", 1, Verdict.PASS, Cause.PASSED, evidence, earlier, masked=("output", "files"))
+    kept, unknown, of_files = results_of(begin(job_of([YES, {"contains": "y"}, check]), evidence, stored))
+    assert kept.gating and (unknown.passed, unknown.expected) == (None, "y") and "masked" in unknown.reason
+    assert [of_files] == results_of(begin(job_of([check]), evidence))
 
 
 def test_a_check_that_answers_later_is_waited_for():
