@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from fairtrial.analysis.comparison import changed_cases, matching_arms
 from fairtrial.analysis.contrasts import Samples, samples_of
 from fairtrial.analysis.grading import grading_differences
-from fairtrial.analysis.grid import pair_cases, row_verdict
+from fairtrial.analysis.grid import Grid, pair_cases, row_verdict
 from fairtrial.analysis.measures import measure
 from fairtrial.analysis.ratings import Ratings, read_ratings
 from fairtrial.analysis.results import Results
 from fairtrial.experiment.study import Column, Effort, Failures, Study
+from fairtrial.records.runs import Manifest
 from fairtrial.records.verdicts import POLICY, Cause, Verdict
 from fairtrial.store.triage import read_notes, standing_notes
 from fairtrial.text.values import plural
@@ -48,6 +49,8 @@ def study_of_runs(runs: list[Results]) -> Study:
 def _unfair(first: Results, run: Results, label: str) -> list[str]:
     """Another tool's grading cannot be held against ours, so nothing is said of it."""
     old, new = first.run.manifest, run.run.manifest
+    if _tool(old) and _tool(old) == _tool(new):
+        return _unlike_logs(first.tally.grid, run.tally.grid, label)
     differences = grading_differences(old, new)
     if old.suite and new.suite and (changed := changed_cases(first.tally.grid, run.tally.grid)):
         differences.append(f"the content of {plural(len(changed), 'case')}")
@@ -55,6 +58,19 @@ def _unfair(first: Results, run: Results, label: str) -> list[str]:
         f"{label} differs in {', '.join(differences[:5])}, so the difference may not be the arm's. Regrade the first."
     )
     return [said] if differences else []
+
+
+def _tool(manifest: Manifest) -> str:
+    return manifest.origin.source.partition(":")[0] if manifest.origin and manifest.origin.kind == "import" else ""
+
+
+def _unlike_logs(old: Grid, new: Grid, label: str) -> list[str]:
+    """Inspect numbers any task's samples from 1. A sample that a log lacks has no content to tell by."""
+    pairs = ((i, earlier) for i, earlier in enumerate(pair_cases(old, new)) if earlier is not None)
+    contents = ((old.digest(earlier).strip(), new.digest(i).strip()) for i, earlier in pairs)
+    changed = sum(1 for before, after in contents if before and after and before != after)
+    said = f"{label} differs in the content or grading of {plural(changed, 'case')}"
+    return [f"{said}, so the difference may not be the arm's."] if changed else []
 
 
 def _labels(runs: list[Results]) -> list[str]:
