@@ -109,6 +109,33 @@ def test_the_docs_example_compares_two_logs_and_leaves_nothing_behind(project):
     assert not (project.path / ".fairtrial").exists()
 
 
+@pytest.mark.parametrize(
+    ("change", "code"), [({}, 0), ({"input": "another task"}, 3), ({"scores": {"lenient": {"value": "C"}}}, 3)]
+)
+def test_logs_that_share_only_their_ids_show_no_gain(project, change, code):
+    project.write("old.json", inspect_log(dict.fromkeys(range(1, 31), "I")))
+    new = inspect_log(dict.fromkeys(range(2, 31), "C"), dataset={"sample_ids": list(range(1, 31))})
+    project.write("new.json", new | {"samples": [sample | change for sample in new["samples"]]})
+    ran = project.cli("compare", "old.json", "new.json", "--require", "better")
+    assert (ran.code, "content or grading of 29 cases" in ran.out) == (code, bool(code))
+
+
+@pytest.mark.parametrize(
+    ("described", "wanted", "code"), [(True, "right", 0), (False, "right", 0), (True, "r", 3), (False, "r", 2)]
+)
+def test_a_weakened_assertion_is_no_gain(project, described, wanted, code):
+    for name, value, success in (("old", "right", False), ("new", wanted, True)):
+        asserted = {"assert": [assertion := {"type": "contains", "value": value}]}
+        row = {
+            "success": success,
+            "response": {"output": "x"},
+            "gradingResult": {"pass": success, "assertion": assertion},
+        }
+        tests = [asserted | {"vars": {"q": n}, "description": f"t{n}" * described} for n in range(30)]
+        project.write(f"{name}.json", {"results": {"results": [row | {"testCase": test} for test in tests]}})
+    assert project.cli("compare", "old.json", "new.json", "--require", "better").code == code
+
+
 def test_samples_numbered_after_a_shuffle_pair_by_content(project):
     for name, order in (("old", "abc"), ("new", "cab")):
         log = inspect_log({n: int(q == "a") for n, q in enumerate(order, 1)})
