@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from fairtrial.records.runs import FORMAT
+
 SUITE = {
     "cases": [{"id": f"c{number}", "vars": {"size": 30_000 if number == 3 else 1}} for number in range(5)],
     "target": {"recorded": "{{ 'x' * size }}"},
@@ -89,3 +91,19 @@ def test_a_run_is_found_by_folder_id_or_latest(project):
     assert project.cli("show", "--runs", "kept", "--json").json["id"] == second
     assert "start of 2 runs" in project.cli("show", "20", "--runs", "kept").err
     assert project.cli("show").code == 2
+
+
+STORED = Path(__file__).with_name("stored")
+DIGESTS = {1: "a36512db62c129902d1a95f3495de9baaf40b2af80bc35e072c618636e768b29"}
+"""A run of each format version, as the release that wrote it left it. These are never written again."""
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_run_of_every_format_opens_whole(project, version):
+    run = STORED / f"format-{version}"
+    assert project.cli("verify", run, "--expect", DIGESTS[version]).code == 0
+    shown, rows = project.cli("show", run, "--json"), project.rows(run)
+    assert (shown.code, shown.trials("old")) == (1, {"PASS": 4, "FAIL": 2, "ENV_ERROR": 2})
+    assert (shown.json["cases"]["rejected"], len(rows), len(rows[4]["output"])) == (1, 16, 20_002)
+    again = project.cli("regrade", run, "--suite", STORED / "suite.yaml", "--runs", "new", "--json")
+    assert [again.trials(arm) for arm in ("old", "new")] == [shown.trials(arm) for arm in ("old", "new")]

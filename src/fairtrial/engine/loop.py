@@ -15,7 +15,8 @@ from fairtrial.store.writer import RunWriter
 from fairtrial.suite.cases import CaseSet
 
 Progress = Callable[[Tally], None]
-MAX_BATCH = 512
+_LEAST_TRIAL_SECONDS = 0.001
+"""Batches are sized as if no trial were quicker. Larger ones gain nothing, and fall out of the processor's cache."""
 
 
 class RunLoop:
@@ -58,14 +59,15 @@ class RunLoop:
             if fault:
                 self.schedule.halt(fault)
             if executor.batch_seconds:
-                self._resize(len(batch) * executor.batch_seconds / (time.perf_counter() - started))
+                each = max(_LEAST_TRIAL_SECONDS, (time.perf_counter() - started) / len(batch))
+                self._resize(executor.batch_seconds / each)
             self._batch_ended.set()
             self._batch_ended.clear()
             await asyncio.sleep(0)
 
     def _resize(self, fitting: float) -> None:
         """A batch lasts a moment, and is a sliver of the run so far, so arms stay interleaved and lanes even."""
-        self._size = max(1, min(MAX_BATCH, int(fitting), self.tally.done // 64))
+        self._size = max(1, min(int(fitting), self.tally.done // 64))
 
     def record(self, trial: Trial, encoded: bytes | None = None) -> None:
         self.tally.add(trial)

@@ -29,14 +29,16 @@ from fairtrial.text.values import digest
 AGENTS_DOCKERFILE = Path(__file__).parent / "image" / "Dockerfile"
 _BUILD_SECONDS = 3600
 _VARIABLES = "/trial/variables"
+_INPUT = "/trial/input"
 _STARTED = "fairtrial: started\n"
 # An engine's own failures share their exit codes with programs, so the start is announced. Variables come from a
 # file, where no list of processes shows them. The shell stays, since process 1 ignores the signals sent to it.
+# So does the input: an engine drops the output of a container that ends with some of its own input unread.
 _ENTRY = f"""
 . {_VARIABLES}
 command -v "$1" >/dev/null || {{ echo "the image has no program $1" >&2; exit 127; }}
 printf '{_STARTED}' >&2
-"$@"
+"$@" <{_INPUT}
 exit $?
 """
 
@@ -157,16 +159,17 @@ class Container(Sandbox):
         variables, view = Path(self.scratch()), self.view(launch.workspace)
         env = {"LANG": "C.UTF-8", "HOME": view.home, "TMPDIR": view.tmp, **launch.env}
         variables.write_text("".join(f"export {key}={shlex.quote(value)}\n" for key, value in env.items()))
+        (given := variables.with_suffix(".input")).write_bytes(launch.stdin)
         async with self._named() as name:
             done = await run_process(
                 [self._working.program, "run", "--name", name, *self._options(launch, str(variables)), *launch.argv],
                 cwd="/",
                 env=os.environ,
-                stdin=launch.stdin,
                 timeout=launch.timeout,
                 watch=launch.watch,
             )
         variables.unlink()
+        given.unlink()
         warnings, started, stderr = done.stderr.partition(_STARTED)
         # An engine that was ended early may not have passed the announcement on yet.
         if not started and not done.timed_out and done.exit_code >= 0:
@@ -185,10 +188,11 @@ class Container(Sandbox):
             Mount(source, target, True)
             for source, target in zip((place.path, place.home, place.tmp), view, strict=True)
         ]
-        mounts = [*own, Mount(variables, _VARIABLES), *self._covers, *self.settings.mounts, *launch.mounts]
+        own += [Mount(variables, _VARIABLES), Mount(f"{variables}.input", _INPUT)]
+        mounts = [*own, *self._covers, *self.settings.mounts, *launch.mounts]
         network = "host" if sys.platform == "linux" else "bridge"
         return [
-            *("--interactive", "--pull=never", "--log-driver=none", "--cap-drop=ALL", "--user", self._working.user),
+            *("--pull=never", "--log-driver=none", "--cap-drop=ALL", "--user", self._working.user),
             *("--security-opt=no-new-privileges", "--security-opt=label=disable"),
             *(["--http-proxy=false"] if self._working.program.endswith("podman") else []),
             f"--network={network if launch.network or self.settings.network else 'none'}",

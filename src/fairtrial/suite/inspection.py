@@ -31,6 +31,7 @@ class Inspector:
         self.depends = [self.site.fingerprint(path) for path in suite.depends] or None
         self.asked = {maker.arm.name: _asked(maker) for maker in self.makers}
         """For each arm, the case's variables that reach its target other than through `input`."""
+        self._last_target: tuple[Any, str] = None, ""
         self.rules: dict[str, Rule] = {}
         """One rule for each label."""
         self.alike = {(a, b) for b in range(len(suite.arms)) for a in range(b)}
@@ -94,7 +95,11 @@ class Inspector:
         env = call.env and [(name, self._named(name, value)) for name, value in sorted(call.env.items())]
         if setup := self.suite.spec.setup:
             resolved = resolved, [hook.command.resolve(call) for hook in setup]
-        return f"{digest(task)}.{digest((resolved, env, call.budget, call.asks and sorted(call.asks), self.depends))}"
+        target = resolved, env, call.budget, call.asks and sorted(call.asks), self.depends
+        # Most targets resolve alike for every case.
+        if type(resolved) is not str or target != self._last_target[0]:
+            self._last_target = target, digest(target)
+        return f"{digest(task)}.{self._last_target[1]}"
 
     def _named(self, name: str, value: str) -> Any:
         """A value of `env`, wherever the suite's folder is, with the hashes of the prompt or the code that it names."""

@@ -67,6 +67,11 @@ class Model(Target, frozen=True):
             "Give the model that address as `base_url`, with `key_env`; or unset the variable."
         ]
 
+    async def start(self, call: Call) -> list[str]:
+        # The list of prices takes a moment to load, which must not count as the time of calls in flight.
+        self.unpriced(call)
+        return []
+
     def _is_maker(self, url: str) -> bool:
         return f"{url}/".startswith(self._api.BASE_URL.removesuffix("/v1") + "/")
 

@@ -63,7 +63,11 @@ def _scanner(forms: tuple[str, ...]) -> Any:
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
     options.never_capture = True
-    return re2.compile(b"|".join([_SUSPECT.encode(), *literals]), options).search
+    # A set only says whether there is a match, in a third of the time of a search.
+    scanner = re2.Set.SearchSet(options)
+    scanner.Add(b"|".join([_SUSPECT.encode(), *literals]))
+    scanner.Compile()
+    return scanner.Match
 
 
 def _in_json(text: str) -> str:

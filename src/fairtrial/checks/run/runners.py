@@ -25,6 +25,8 @@ def with_report(argv: list[str], env: dict[str, str], named: str | None, bench: 
     `named` is where the suite expects it. `env` is changed if need be.
     """
     script = "\n".join(argv[2:]) if argv[0].endswith("sh") and argv[1:2] == ["-c"] else " ".join(argv)
+    # Our own pytest plugin has no business in a grader, and an editable install's source is out of its sight.
+    env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} -p no:fairtrial"
     if script.startswith("! ") or "*" in (named or ""):
         return argv, named
     report, view = named or _OWN_REPORT, bench.sandbox.view(bench.workspace)
@@ -32,7 +34,7 @@ def with_report(argv: list[str], env: dict[str, str], named: str | None, bench: 
     if _PYTEST.search(script):
         if stated := _STATED_REPORT.search(script):
             return argv, named or _stated_report(stated[1])
-        env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {shlex.quote(f'--junitxml={seen_at}')}"
+        env["PYTEST_ADDOPTS"] += f" {shlex.quote(f'--junitxml={seen_at}')}"
         return argv, report
     words = "\0".join(argv)
     scripts = (found for found in _SCRIPT.finditer(words) if b"unittest.main(" in bench.script(found[2]))
