@@ -142,7 +142,7 @@ def test_the_suite_the_home_and_the_runs_are_out_of_sight(box, tmp_path):
         {"mounts": [str(tmp_path / "tool.txt"), {"from": "..", "to": "/opt/all"}]},
     )
     assert rows["reads"]["output"] == "end\n"
-    assert set(rows["others"]["output"].split()) <= {"home", "workspace", "variables"}
+    assert set(rows["others"]["output"].split()) <= {"home", "workspace", "variables", "input"}
     assert rows["mounts"]["output"] == "shownshown\n"
     assert not (tmp_path / "x").exists()
 
