@@ -1,6 +1,7 @@
 """Stored evidence in place of a target: a regrade calls none, and reuse calls only for what is new."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -63,7 +64,10 @@ class Regrade:
     def __init__(self, run: StoredRun, cases: CaseSet) -> None:
         self.run = run
         self._index = TrialIndex(run)
-        self._pairing = pair_cases(Grid.of_cases(run.cases()), Grid.of_cases(cases), mended=True)
+        self._pairing: Sequence[int | None] = range(len(cases))
+        is_ordered = any(chosen.shuffled or chosen.limit for chosen in (run.manifest.selection, cases.suite.selection))
+        if is_ordered or cases.digest != run.manifest.cases_digest:
+            self._pairing = pair_cases(Grid.of_cases(run.cases()), Grid.of_cases(cases), mended=True)
 
     def find(self, slot: Slot, arm: str) -> Trial:
         index = self._pairing[slot.position]
@@ -84,7 +88,7 @@ def as_of_today(evidence: Evidence, job: Job) -> Evidence:
         return evidence
     if len(evidence.turns or ()) != len(job.turns or ()):
         return replace(evidence, fault=Fault(Cause.NO_EVIDENCE, "the conversation has changed since it was recorded"))
-    replies = [(part.subject.evidence, part.subject.call) for part in turn_parts(job, evidence)]
+    replies = [(part.subject.evidence, part.subject.call) for part in turn_parts(job, evidence)] if job.turns else []
     for reply, call in replies or [(evidence, job.call)]:
         if reason := _unasked_error(reply, call):
             return replace(evidence, fault=Fault(Cause.CRASH, reason))
