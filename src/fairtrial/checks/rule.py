@@ -1,6 +1,6 @@
 """A check as a suite writes it: an operator, the evidence that it picks, and whether it gates the verdict."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from typing import Any
 
 from msgspec import Struct
@@ -10,7 +10,7 @@ from fairtrial.checks import KINDS
 from fairtrial.checks.base import Answer, Check, Finding, Subject, Undecidable, Unreadable
 from fairtrial.checks.jobs import folded, picks_status
 from fairtrial.checks.selector import Extract, Source, narrowed
-from fairtrial.errors import Problems, Unusable, suggest
+from fairtrial.errors import BadInput, Problems, Unusable, suggest
 from fairtrial.records.trials import CheckResult
 from fairtrial.targets.base import Call
 from fairtrial.targets.demands import Demand
@@ -184,3 +184,17 @@ def _mishap(error: Exception) -> Finding:
     if isinstance(error, Undecidable | Unusable):
         return Finding(None, str(error))
     return Finding(None, f"the grader crashed: {type(error).__name__}: {error}")
+
+
+def labelled(rules: Iterable[Rule], before: Iterable[Rule] = ()) -> tuple[Rule, ...]:
+    """The rules, with labels that differ from each other and from those before."""
+    taken, unique = {rule.label for rule in before}, []
+    for rule in rules:
+        if rule.name in taken:
+            raise BadInput(f"{rule.place}: another check is already named `{rule.name}`. Rename one.")
+        label, number = rule.label, 1
+        while label in taken:
+            label = f"{rule.label} ({(number := number + 1)})"
+        taken.add(label)
+        unique.append(replace(rule, label=label))
+    return tuple(unique)

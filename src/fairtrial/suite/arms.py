@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from fairtrial.errors import Problems
+from fairtrial.errors import BadInput, Problems, suggest
 from fairtrial.suite.spec import ArmSpec, Raw, SuiteSpec
 from fairtrial.targets import KINDS
 from fairtrial.targets.base import Target
@@ -77,3 +77,10 @@ def _merged_target(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]
         return entry if isinstance(value, dict) else overlay(entry, {kind: {target.__struct_fields__[0]: value}})
 
     return overlay(long(base), long(over), deep=True)
+
+
+def chosen_arms(arms: list[Arm], wanted: tuple[str, ...]) -> list[Arm]:
+    names = [arm.name for arm in arms]
+    if unknown := [name for name in wanted if name not in names]:
+        raise BadInput(*(f"--arm: there is no arm `{name}`. {suggest(name, names)}" for name in unknown))
+    return [arm for arm in arms if arm.name in wanted or not wanted]

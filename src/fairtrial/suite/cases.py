@@ -5,9 +5,10 @@ import hashlib
 import tempfile
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
-from typing import IO
+from itertools import islice
+from typing import IO, Any
 
 import msgspec
 
@@ -92,11 +93,7 @@ class CaseSet:
             self._rows += len(draft.rows) if draft.rows else 1
             case_id, tags = draft.number, None
             try:
-                scope = (
-                    {**self.inspector.makers[0].under, **draft.vars, **(selection.vars or {})}
-                    if about.has_templates(draft)
-                    else draft.vars
-                )
+                scope = self._scope(draft) if about.has_templates(draft) else draft.vars
                 if draft.problem:
                     raise Unusable(draft.problem)
                 if draft.source.where and not about.is_wanted(draft, draft.source.where, scope):
@@ -114,16 +111,20 @@ class CaseSet:
             except Unusable as error:
                 if self._chosen(case_id, tags):
                     self.rejected.append(Rejected(case_id, draft.place, str(error).rstrip("."), tags))
-        unmet = (wanted for wanted in selection.tags if wanted not in self._tags_met)
-        problems.found += [f"--tag: no case has the tag `{wanted}`." for wanted in unmet]
-        for pattern in selection.cases:
-            if not any(_matches(name, pattern) for name in positions):
-                problems.found.append(
-                    f"--case: there is no case `{pattern}`. {suggest(pattern, list(positions)[:5000])}"
-                )
+        problems.found += self._unmet_selection(positions)
         problems.found[20:] = [f"... and {len(problems.found) - 20:,} more."] if len(problems.found) > 20 else []
         problems.stop()
         return positions
+
+    def _scope(self, draft: Draft) -> dict[str, Any]:
+        return {**self.inspector.makers[0].under, **draft.vars, **(self.suite.selection.vars or {})}
+
+    def _unmet_selection(self, ids: Collection[str]) -> Iterator[str]:
+        selection = self.suite.selection
+        yield from (f"--tag: no case has the tag `{tag}`." for tag in selection.tags if tag not in self._tags_met)
+        for pattern in selection.cases:
+            if not any(_matches(name, pattern) for name in ids):
+                yield f"--case: there is no case `{pattern}`. {suggest(pattern, islice(ids, 5000))}"
 
     def _repeated(self, case_id: str, draft: Draft, position: int) -> str:
         first = "by an earlier case"

@@ -57,11 +57,7 @@ class Inspector:
                 target.vet(case, [rule.demand(value, job.call) for rule, value in job.expectations if rule.gating])
             if job.arm.spec.requires:
                 expectations(job.arm.spec.requires, job.call)
-            if asked := [case.vars[name] for name in self.asked[job.arm.name] if name in case.vars]:
-                task = task, asked
-            if case.own and (env := self.suite.settings_of(case).env):
-                task = task, env
-            keys.append(self._key(job.call, task, resolved))
+            keys.append(self._key(job, task, resolved))
             for rule in rules:
                 if rule.label not in labels:
                     labels.append(rule.label)
@@ -89,7 +85,13 @@ class Inspector:
         if type(rule.check).missing is not Check.missing and len(self.needs) < 1000:
             self.needs.setdefault(repr(rule.check), (rule.check, call))
 
-    def _key(self, call: Call, task: Any, resolved: Any) -> str:
+    def _key(self, job: Job, task: Any, resolved: Any) -> str:
+        """Two digests: of all that the case gives the target, and of the target as this arm sets it up."""
+        case, call = job.case, job.call
+        if asked := [case.vars[name] for name in self.asked[job.arm.name] if name in case.vars]:
+            task = task, asked
+        if case.own and (own_env := self.suite.settings_of(case).env):
+            task = task, own_env
         if call.files and (files := effective_files(call)):
             task = task, contents_of(files, self.site)
         env = call.env and [(name, self._named(name, value)) for name, value in sorted(call.env.items())]

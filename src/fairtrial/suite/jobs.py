@@ -7,12 +7,13 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from fairtrial.checks.rule import Rule
+from fairtrial.checks.rule import Rule, labelled
 from fairtrial.errors import Unusable
 from fairtrial.records.evidence import Budget
 from fairtrial.records.trials import Case
+from fairtrial.sandbox.files import Files
 from fairtrial.suite.arms import Arm
-from fairtrial.suite.load import Suite, labelled
+from fairtrial.suite.load import Suite
 from fairtrial.suite.spec import Turn
 from fairtrial.targets.base import DEFAULT_TIMEOUT, Call
 from fairtrial.targets.site import Site
@@ -28,6 +29,17 @@ class TurnPlan(Struct, frozen=True):
     input: Template | None
     vars: dict[str, Any]
     rules: tuple[Rule, ...]
+
+
+class _Settings(Struct, frozen=True):
+    """What the suite and the arm say, or those with a case's own settings between them."""
+
+    input: Template | None
+    env: dict[str, Template]
+    files: Files
+    turns: tuple[Turn, ...] | None
+    timeout: float | None
+    own_rules: tuple[Rule, ...] = ()
 
 
 class Job(Struct, gc=False):
@@ -65,7 +77,8 @@ class JobMaker:
         self.env = spec.env | arm.spec.env
         self.passed = {name: site.secrets[name] for name in spec.secrets if name in site.secrets}
         self.budget = _overlaid(spec.budget, arm.spec.budget)
-        self.timeout = suite.selection.timeout or spec.timeout
+        timeout = suite.selection.timeout or spec.timeout
+        self._usual = _Settings(self.input, self.env, self.files, spec.turns, timeout)
 
     def make(self, case: Case) -> Job:
         """Raises Unusable if the case's data does not fit the suite."""
@@ -73,33 +86,43 @@ class JobMaker:
         trial = {"id": "<trial>" if self.dry else site.trial_id()}
         scope = {"trial": trial, "id": case.id, "tags": case.tags or {}, **self.under, **case.vars, **self.over}
         call = Call(site, None, scope, self.fixed, self.passed, None, DEFAULT_TIMEOUT, self.budget, self.arm.name)
-        timeout = self.timeout
-        shown, env, files, turns = self.input, self.env, self.files, spec.turns
         call.prepare = spec.prepare
-        own_rules: tuple[Rule, ...] = ()
-        if case.own is not None:
-            own = suite.settings_of(case)
-            shown, turns = self.arm.spec.input or own.input or shown, own.turns or turns
-            env, files = spec.env | own.env | self.arm.spec.env, spec.files | own.files | self.arm.spec.files
-            own_rules, call.prepare, call.sandbox = own.checks, own.prepare or spec.prepare, own.sandbox
-            call.budget = _overlaid(_overlaid(spec.budget, own.budget), self.arm.spec.budget)
-            timeout = suite.selection.timeout or own.timeout or timeout
-            if own.input and shown is not own.input:
-                scope["input"] = own.input.render(scope)
-        if timeout:
-            call.timeout, call.timeout_stated = timeout, True
-        if env or spec.canaries:
-            self._set_environment(call, env)
-        if files.entries:
-            call.files = files.layout(scope)
-        if turns or case.rows:
-            *earlier, last = self._turn_plans(case, turns, shown)
-            # What must not be said must not be said in any turn.
-            never = tuple(rule for rule in own_rules if rule.is_negative and rule.reads <= {"output", "body"})
-            plans = [*(replace(plan, rules=plan.rules + never) for plan in earlier), last]
-            return Job(case, self.arm, call, expectations(own_rules, call), plans)
-        call.input = shown.fill(scope, None) if shown else scope.get("input")
-        return Job(case, self.arm, call, expectations(suite.rules + own_rules if own_rules else suite.rules, call))
+        settings = self._usual if case.own is None else self._apply_own(case, call)
+        if settings.timeout:
+            call.timeout, call.timeout_stated = settings.timeout, True
+        if settings.env or spec.canaries:
+            self._set_environment(call, settings.env)
+        if settings.files.entries:
+            call.files = settings.files.layout(scope)
+        if settings.turns or case.rows:
+            return self._conversation(case, call, settings)
+        call.input = settings.input.fill(scope, None) if settings.input else scope.get("input")
+        rules = suite.rules + settings.own_rules if settings.own_rules else suite.rules
+        return Job(case, self.arm, call, expectations(rules, call))
+
+    def _apply_own(self, case: Case, call: Call) -> _Settings:
+        """Puts in the call those of the case's own settings that need no rendering, and returns the rest."""
+        spec, own, arm = self.suite.spec, self.suite.settings_of(case), self.arm.spec
+        call.prepare, call.sandbox = own.prepare or spec.prepare, own.sandbox
+        call.budget = _overlaid(_overlaid(spec.budget, own.budget), arm.budget)
+        settings = _Settings(
+            input=arm.input or own.input or self.input,
+            env=spec.env | own.env | arm.env,
+            files=spec.files | own.files | arm.files,
+            turns=own.turns or spec.turns,
+            timeout=self.suite.selection.timeout or own.timeout or spec.timeout,
+            own_rules=own.checks,
+        )
+        if own.input and settings.input is not own.input:
+            call.scope["input"] = own.input.render(call.scope)
+        return settings
+
+    def _conversation(self, case: Case, call: Call, settings: _Settings) -> Job:
+        *earlier, last = self._turn_plans(case, settings.turns, settings.input)
+        # What must not be said must not be said in any turn.
+        never = tuple(rule for rule in settings.own_rules if rule.is_negative and rule.reads <= {"output", "body"})
+        plans = [*(replace(plan, rules=plan.rules + never) for plan in earlier), last]
+        return Job(case, self.arm, call, expectations(settings.own_rules, call), plans)
 
     def _set_environment(self, call: Call, env: dict[str, Template]) -> None:
         scope: Scope = call.scope

@@ -10,14 +10,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from fairtrial.checks.rule import Rule
-from fairtrial.errors import BadInput, Problems, Unusable, suggest
+from fairtrial.checks.rule import labelled
+from fairtrial.errors import BadInput, Problems, Unusable
 from fairtrial.records.gate import Gate, Steadiness
 from fairtrial.records.plans import PLANNED_REPEATS
 from fairtrial.records.runs import Selection
 from fairtrial.records.trials import Case
 from fairtrial.sandbox.base import SandboxSettings
-from fairtrial.suite.arms import Arm, read_arms
+from fairtrial.suite.arms import Arm, chosen_arms, read_arms
 from fairtrial.suite.sources import check_entries
 from fairtrial.suite.spec import CaseSpec, Raw, SuiteSpec
 from fairtrial.targets.base import Target, secrets_named, texts_in
@@ -41,7 +41,7 @@ class Suite:
         self.spec, self.all_arms = _read(written, at)
         may_stop_early = self.spec.plan and self.spec.plan.sequential
         self.selection = replace(selection, shuffled=True) if may_stop_early else selection
-        self.arms = _chosen(self.all_arms, selection)
+        self.arms = chosen_arms(self.all_arms, selection.arms)
         self.rules = labelled(self.spec.checks)
         self.repeats = selection.repeats or self.spec.repeats or (PLANNED_REPEATS if self.spec.plan else 1)
         self.seed = self.spec.seed if selection.seed is None else selection.seed
@@ -141,20 +141,6 @@ def load_suite(source: SuiteSource, selection: Selection | None = None, *, accep
     return Suite(written, at, path, selection)
 
 
-def labelled(rules: Iterable[Rule], before: Iterable[Rule] = ()) -> tuple[Rule, ...]:
-    """The rules, with labels that differ from each other and from those before."""
-    taken, unique = {rule.label for rule in before}, []
-    for rule in rules:
-        if rule.name in taken:
-            raise BadInput(f"{rule.place}: another check is already named `{rule.name}`. Rename one.")
-        label, number = rule.label, 1
-        while label in taken:
-            label = f"{rule.label} ({(number := number + 1)})"
-        taken.add(label)
-        unique.append(replace(rule, label=label))
-    return tuple(unique)
-
-
 def _read(written: dict[str, Any], at: At) -> tuple[SuiteSpec, list[Arm]]:
     problems = Problems()
     with problems:
@@ -186,13 +172,6 @@ def _check_gate(gate: Gate | str | None, at: At) -> None:
         raise at.error(f"`comparison: {gate.comparison}` needs a `margin`, such as 0.05 for five points of pass rate.")
     if gate.margin and not has_margin:
         raise at.error("`margin` goes with `comparison: no_worse` or `equivalent`.")
-
-
-def _chosen(arms: list[Arm], selection: Selection) -> list[Arm]:
-    names = [arm.name for arm in arms]
-    if unknown := [name for name in selection.arms if name not in names]:
-        raise BadInput(*(f"--arm: there is no arm `{name}`. {suggest(name, names)}" for name in unknown))
-    return [arm for arm in arms if arm.name in selection.arms or not selection.arms]
 
 
 def _matching(patterns: Iterable[str], at: At) -> set[Path]:
