@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from fairtrial.analysis.conclusions import TRIAGED
-from fairtrial.records.trials import Case, Trial
+from fairtrial.records.trials import Case, Trial, failed_checks
 from fairtrial.store.reader import StoredRun
 from fairtrial.text.values import as_text, is_blank
 
@@ -24,7 +24,7 @@ def dossiers(run: StoredRun, wanted: Collection[tuple[str, str]]) -> dict[tuple[
 
 def _dossier(case: Case, trial: Trial) -> str:
     evidence = trial.evidence
-    failed = [check for check in trial.checks if check.gating and check.passed is False]
+    failed = list(failed_checks(trial))
     parts = {
         "reason": trial.reason,
         "variables": case.vars or None,

@@ -5,7 +5,7 @@ import shlex
 
 from msgspec import Struct
 
-from fairtrial.records.trials import Trial
+from fairtrial.records.trials import Trial, failed_checks
 from fairtrial.records.verdicts import Cause, Verdict
 from fairtrial.store.reader import StoredRun
 from fairtrial.store.triage import Note
@@ -57,7 +57,7 @@ class Finding(Struct, frozen=True):
 
 def symptom_of(trial: Trial) -> Symptom:
     reason, asked = clip(trial.reason, WIDTH), clip(trial.input, WIDTH)
-    failed = next((check for check in trial.checks if check.gating and check.passed is False), None)
+    failed = next(failed_checks(trial), None)
     if trial.cause is not Cause.CHECK_FAILED or failed is None:
         return Symptom(trial.cause, reason, None, _EXPECTED.get(trial.cause, ""), reason, asked)
     # A check that kept no value gave a reason, or read evidence that was masked. Its label says if that was the output.

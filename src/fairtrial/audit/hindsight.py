@@ -9,7 +9,7 @@ from fairtrial.analysis.results import Results
 from fairtrial.audit.documents import as_document
 from fairtrial.audit.findings import PROOFS_KEPT, Audit, Finding, Gap, LabelScore, Proof
 from fairtrial.checks.base import item_key
-from fairtrial.records.trials import Trial
+from fairtrial.records.trials import Trial, failed_checks
 from fairtrial.records.verdicts import Verdict
 from fairtrial.store.index import TrialIndex
 from fairtrial.text.values import parse_json, plural
@@ -103,7 +103,7 @@ def _share(row: bytes) -> float | None:
 
 
 def expected_of(trial: Trial) -> Any:
-    return next((check.expected for check in trial.checks if check.gating and check.passed is False), None)
+    return next((check.expected for check in failed_checks(trial)), None)
 
 
 def _label_checks(settings: Any) -> dict[str, bool]:

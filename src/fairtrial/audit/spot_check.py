@@ -9,7 +9,7 @@ from typing import Any
 from fairtrial.audit.findings import PROOFS_KEPT, Audit, Finding, Proof, SpotCheck
 from fairtrial.audit.hindsight import Hindsight, expected_of
 from fairtrial.errors import BadInput, Problems, suggest
-from fairtrial.records.trials import Trial
+from fairtrial.records.trials import Trial, failed_checks
 from fairtrial.records.verdicts import Verdict
 from fairtrial.stats.proportions import wilson
 from fairtrial.store.labels import Label, TrialKey, add_labels, read_labels
@@ -30,7 +30,7 @@ class Failures:
         for trial in self.run.trials():
             if trial.verdict is Verdict.FAIL:
                 self._places[key := (trial.case, trial.arm, trial.repeat)] = trial.index
-                failed = next((check.name for check in trial.checks if check.gating and check.passed is False), "")
+                failed = next((check.name for check in failed_checks(trial)), "")
                 self._strata[trial.arm, failed].append(key)
 
     def _trial(self, key: TrialKey) -> Trial:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from fairtrial.errors import Unusable
 from fairtrial.records.evidence import Evidence, Fault
 from fairtrial.records.verdicts import Cause
-from fairtrial.sandbox.process import clean_environment, describe_exit, last_line, run_process
+from fairtrial.sandbox.process import clean_environment, last_line, run_process
 from fairtrial.suite.spec import Hook, SuiteSpec
 from fairtrial.targets.attempts import with_retries
 from fairtrial.targets.base import Call
@@ -65,9 +65,8 @@ async def _run_all(hooks: list[Hook], call: Call, what: str, folder: str | None 
             done = await run_process(argv, cwd=cwd, env=env, timeout=hook.timeout, leave_running=True)
         except (OSError, Unusable) as error:
             return Fault(Cause.ENV_ERROR, f"the {what} command cannot start: {error}")
-        if done.timed_out or done.exit_code:
-            how = "timed out" if done.timed_out else describe_exit(done.exit_code)
-            return Fault(Cause.ENV_ERROR, f"the {what} command {how}{last_line(done.stderr)}")
+        if done.failure:
+            return Fault(Cause.ENV_ERROR, f"the {what} command {done.failure}{last_line(done.stderr)}")
     return None
 
 

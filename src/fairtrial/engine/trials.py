@@ -20,7 +20,7 @@ from fairtrial.records.verdicts import POLICY, Cause, Verdict
 from fairtrial.suite.jobs import Job, JobMaker
 from fairtrial.suite.load import Suite
 from fairtrial.targets.asking import held_to_limits
-from fairtrial.targets.attempts import with_retries
+from fairtrial.targets.attempts import no_turn_in_time, with_retries
 from fairtrial.targets.base import Call
 from fairtrial.targets.site import Site
 
@@ -136,7 +136,7 @@ class LocalExecutor:
     async def _attempt_in_turn(self, job: Job) -> Evidence:
         throttle = self.site.throttle
         if throttle.spacing and not await throttle.turn_within(job.call.timeout):
-            return failed(Cause.RATE_LIMITED, "the provider's rate limit lasts beyond the time-out")
+            return no_turn_in_time()
         return await attempt(job, self.surroundings)
 
     async def _recall(self, trial: Underway, stored: Trial) -> Evidence:

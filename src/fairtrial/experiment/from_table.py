@@ -4,7 +4,7 @@ import math
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from functools import cache, lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -25,7 +25,7 @@ from fairtrial.experiment.study import Column, Study
 from fairtrial.records.verdicts import DECIDED, Verdict
 from fairtrial.text.masking import Masker
 from fairtrial.text.numbers import read_number
-from fairtrial.text.tables import TableOptions, read_table
+from fairtrial.text.tables import TableOptions, read_whole_table
 from fairtrial.text.values import as_text, clip
 
 MAX_ARMS = 1000
@@ -158,7 +158,7 @@ def _read(path: Path, layout: Layout, options: TableOptions) -> _Reader:
     named = {"--case": layout.case, "--arm": layout.arm, "--score": layout.score, "--cluster": layout.cluster}
     wanted = {column: option for option, column in named.items() if column}
     wanted |= dict.fromkeys(layout.tags, "--tag") | dict.fromkeys(layout.measures, "--measure")
-    rows = _cells(path, [*wanted, layout.arm or "arm"], options)
+    rows = read_whole_table(path, [*wanted, layout.arm or "arm"], options)
     head = list(islice(rows, _HEAD))
     if not head:
         raise BadInput(f"{path}: the table has no rows.")
@@ -174,13 +174,6 @@ def _read(path: Path, layout: Layout, options: TableOptions) -> _Reader:
         except ValueError as error:
             raise BadInput(f"{path}:{line}: {error}.") from None
     return reader
-
-
-def _cells(path: Path, wanted: list[str], options: TableOptions) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, cells in read_table(path, wanted, options):
-        if isinstance(cells, str):
-            raise BadInput(f"{path}:{line}: {cells}.")
-        yield line, cells
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from fairtrial.errors import BadInput, suggest
-from fairtrial.text.tables import TableOptions, read_table
+from fairtrial.text.tables import TableOptions, read_whole_table
 from fairtrial.text.values import as_text
 
 
@@ -13,9 +13,7 @@ def read_columns(
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row's place, and those of the cells that it has, as text."""
     wanted, seen = [*needed, *optional], set[str]()
-    for line, row in read_table(path, wanted, options):
-        if isinstance(row, str):
-            raise BadInput(f"{path}:{line}: {row}.")
+    for line, row in read_whole_table(path, wanted, options):
         seen.update(row)
         # A JSON row may leave out a value that it lacks, so only the end shows that a column is nowhere.
         yield f"{path}:{line}", {name: as_text(row[name]).strip() for name in wanted if name in row}

@@ -1,5 +1,6 @@
 """Cases and trials, as they are stored."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from fairtrial.records.evidence import Evidence, Record
@@ -91,11 +92,9 @@ def has_tag(tags: dict[str, str] | None, wanted: str) -> bool:
     return tags.get(name) == value if equals else name in tags or name in tags.values()
 
 
-def target_cost(trial: Trial) -> float | None:
-    """What the target cost over all attempts, or None if the one that counts is unknown."""
-    if trial.evidence.cost is None:
-        return None
-    return trial.evidence.cost + sum(attempt.cost or 0 for attempt in trial.attempts)
+def failed_checks(trial: Trial) -> Iterator[CheckResult]:
+    """The gating ones, in order."""
+    return (check for check in trial.checks if check.gating and check.passed is False)
 
 
 def money_spent(trial: Trial) -> float:

@@ -7,7 +7,7 @@ from fairtrial.analysis.diff import Changes, Diff, Move, SincePrevious
 from fairtrial.analysis.rates import PassRate
 from fairtrial.analysis.results import Results
 from fairtrial.analysis.summary import ArmSummary, Summary
-from fairtrial.records.trials import CheckResult, Trial
+from fairtrial.records.trials import CheckResult, Trial, failed_checks
 from fairtrial.records.verdicts import Cause, Outcome
 from fairtrial.stats.paired import paired_interval
 from fairtrial.text.values import as_text, clip, plural
@@ -192,7 +192,7 @@ def actual_of(check: CheckResult, trial: Trial) -> object:
 def explain(trial: Trial, width: int = 100) -> list[str]:
     """The reason for a whole trial's verdict, then expected beside actual for the first check that failed."""
     lines = [clip(trial.reason, width * 3)]
-    failed = next((check for check in trial.checks if check.gating and check.passed is False), None)
+    failed = next(failed_checks(trial), None)
     if failed and trial.cause is Cause.CHECK_FAILED:
         expected, actual = as_text(failed.expected), as_text(actual_of(failed, trial))
         # Long texts that start alike are shown from just before they differ.

@@ -36,6 +36,13 @@ class Finished(Struct, frozen=True):
     cut: tuple[str, ...] = ()
     """`output` and `stderr` when over the cap, and `exit_code` when the process was ended for printing."""
 
+    @property
+    def failure(self) -> str | None:
+        """How it ended, unless that was in time and with code 0."""
+        if self.timed_out:
+            return "timed out"
+        return describe_exit(self.exit_code) if self.exit_code else None
+
 
 class Watch:
     """Follows a running process's output, and can end it early."""

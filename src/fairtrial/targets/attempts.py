@@ -41,6 +41,10 @@ class Throttle:
         return True
 
 
+def no_turn_in_time() -> Evidence:
+    return failed(Cause.RATE_LIMITED, "the provider's rate limit lasts beyond the time-out")
+
+
 async def with_retries(
     attempt: Callable[[], Awaitable[Evidence]], throttle: Throttle, timeout: float, first: Evidence | None = None
 ) -> list[Evidence]:
@@ -49,7 +53,7 @@ async def with_retries(
     deadline, pauses, successes = time.monotonic() + timeout, list(BACK_OFF), throttle.successes
     while True:
         if first is None and not await throttle.turn_within(deadline - time.monotonic()):
-            return attempts or [failed(Cause.RATE_LIMITED, "the provider's rate limit lasts beyond the time-out")]
+            return attempts or [no_turn_in_time()]
         evidence, first = first or await attempt(), None
         attempts.append(evidence)
         fault = evidence.fault

@@ -15,7 +15,7 @@ from fairtrial.errors import Unusable
 from fairtrial.records.evidence import Positive
 from fairtrial.sandbox.base import Launch, Sandbox
 from fairtrial.sandbox.files import covers
-from fairtrial.sandbox.process import describe_exit, last_line
+from fairtrial.sandbox.process import last_line
 from fairtrial.sandbox.trees import remove_tree, walk
 from fairtrial.sandbox.workspace import MAX_FILE, Original, Workspace
 from fairtrial.targets.base import Call
@@ -83,9 +83,8 @@ class Prepare(Struct, frozen=True):
             argv = self.command.render(call)
             mounts = self.command.mounts(argv, call.site, sandbox)
             done = await sandbox.run(Launch(argv, workspace, env, self.timeout, network=True, mounts=mounts))
-            if done.timed_out or done.exit_code:
-                how = "timed out" if done.timed_out else describe_exit(done.exit_code)
-                raise Unusable(f"`prepare` {how}{last_line(done.stderr or done.stdout)}")
+            if done.failure:
+                raise Unusable(f"`prepare` {done.failure}{last_line(done.stderr or done.stdout)}")
             await call.site.aside(lambda: workspace.move_to(draft / "files"))
             (draft / "made-at").write_text(sandbox.view(workspace).path)
             (place.parent / ".gitignore").write_text("*\n")

@@ -62,6 +62,16 @@ def read_table(
     raise BadInput(f"{name}: cannot tell what kind of table this is. Use .csv, .tsv, .xlsx, .json or .jsonl.")
 
 
+def read_whole_table(
+    path: Path, wanted: Collection[str], options: TableOptions | None
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """For figures that leaving out a row would bias: one that cannot be read raises BadInput."""
+    for line, cells in read_table(path, wanted, options):
+        if isinstance(cells, str):
+            raise BadInput(f"{path}:{line}: {cells}.")
+        yield line, cells
+
+
 def _lines(stream: io.TextIOWrapper, name: str) -> Iterator[str]:
     for line in iter(partial(stream.readline, MAX_LINE), ""):
         if len(line) == MAX_LINE:

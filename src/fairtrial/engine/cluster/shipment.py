@@ -19,7 +19,7 @@ from fairtrial.sandbox.pickled import functions_in
 from fairtrial.suite.cases import CaseSet
 from fairtrial.suite.load import Suite
 from fairtrial.text.binding import At, overlay
-from fairtrial.text.fingerprint import NEVER_COPIED, fingerprint
+from fairtrial.text.fingerprint import children, fingerprint
 from fairtrial.text.values import sha256
 
 PIECE = 4 << 20
@@ -78,7 +78,7 @@ class Packer:
             self.withheld.add(path)
         elif path.is_dir():
             yield Entry(bytes(path))
-            for child in sorted(child for child in path.iterdir() if child.name not in NEVER_COPIED):
+            for child in children(path):
                 if child.is_symlink():
                     yield Entry(bytes(child), link=os.readlink(bytes(child)))
                 else:
