@@ -16,7 +16,7 @@ from fairtrial.advise.screening import Screen
 from fairtrial.advise.triage import triage_requests
 from fairtrial.analysis.conclusions import conclusions_of
 from fairtrial.api.triaging import open_for_notes
-from fairtrial.cli.options import POSITIVE, env_file_option, json_option, print_json, runs_option, together
+from fairtrial.cli.options import FILE, POSITIVE, env_file_option, json_option, print_json, runs_option, together
 from fairtrial.errors import BadInput
 from fairtrial.records.runs import Selection
 from fairtrial.report.advice import advice_text, quote_text
@@ -57,9 +57,7 @@ _options = together(
     json_option,
 )
 _run_options = together(click.argument("run", default="latest"), runs_option)
-_output_option = click.option(
-    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="A new file for the proposal."
-)
+_output_option = click.option("--output", "-o", type=FILE, help="A new file for the proposal.")
 
 
 @click.group()

@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairtrial.api.auditing import AuditRequest, audit_suite
-from fairtrial.cli.options import env_file_option, json_option, print_json, runs_option, var_option
+from fairtrial.cli.options import (
+    FILE,
+    case_option,
+    env_file_option,
+    html_option,
+    json_option,
+    print_json,
+    runs_option,
+    sandbox_option,
+    tag_option,
+    var_option,
+)
 from fairtrial.cli.output import open_output
 from fairtrial.errors import BadInput
 from fairtrial.records.runs import Selection
@@ -16,7 +27,6 @@ from fairtrial.report.audit import audit_text, quote_line, write_spot_check
 if TYPE_CHECKING:
     from fairtrial.audit.second_opinion import Quote
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _SELECTION = ("cases", "tags", "arms", "vars", "seed", "sandbox")
 
 
@@ -24,10 +34,10 @@ _SELECTION = ("cases", "tags", "arms", "vars", "seed", "sandbox")
 @click.argument("suite", required=False)
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Attack, ask about or spot-check N cases.")
 @click.option("--all", "everything", is_flag=True, help="Try every attack on every case, however long it takes.")
-@click.option("--rubric", type=_FILE, help="A table of rules (rule, detectable, label), for a golden set.")
+@click.option("--rubric", type=FILE, help="A table of rules (rule, detectable, label), for a golden set.")
 @click.option("--run", metavar="RUN", help="Learn from that run's results.")
-@click.option("--spot-check", type=_FILE, help="Write a sample of the run's failures to this CSV file.")
-@click.option("--labels", type=_FILE, help="Read that file back, once its `fault` column is filled in.")
+@click.option("--spot-check", type=FILE, help="Write a sample of the run's failures to this CSV file.")
+@click.option("--labels", type=FILE, help="Read that file back, once its `fault` column is filled in.")
 @click.option("--rater", default="spot check", metavar="NAME", help="Who filled it in.")
 @click.option("--model-labelled", "by_model", is_flag=True, help="The rater is a model.")
 @click.option("--judges", is_flag=True, help="Call the suite's judges on answers that are known to be wrong.")
@@ -38,15 +48,15 @@ _SELECTION = ("cases", "tags", "arms", "vars", "seed", "sandbox")
 @click.option(
     "--yes", "-y", is_flag=True, help="Accept the cost of --ask, and of a reference that is a model or agent."
 )
-@click.option("--case", "cases", multiple=True, metavar="ID", help="Only this case; * matches any text.")
-@click.option("--tag", "tags", multiple=True, metavar="NAME=VALUE", help="Only cases with this tag.")
+@case_option
+@tag_option
 @click.option(
     "--arm", "arms", multiple=True, metavar="NAME", help="See the cases as this arm does. Default: the first."
 )
 @var_option
 @click.option("--seed", type=int, help="For the samples.")
-@click.option("--sandbox", metavar="KIND", help="bubblewrap, container or none.")
-@click.option("--html", type=_FILE, help="Also write it as a page, to this file.")
+@sandbox_option
+@html_option
 @env_file_option
 @runs_option
 @json_option

@@ -6,8 +6,8 @@ import click
 from msgspec.structs import asdict
 
 from fairtrial.api.calibrating import Request, calibrate
-from fairtrial.cli.measuring import FILE, output_options, present, table_options
-from fairtrial.cli.options import runs_option
+from fairtrial.cli.measuring import output_options, present, table_options
+from fairtrial.cli.options import FILE, runs_option
 from fairtrial.errors import BadInput
 from fairtrial.judging.calibration import JudgeCard
 from fairtrial.records.verdicts import EXIT_CODES

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from fairtrial.api.comparing import Table, compare
-from fairtrial.cli.options import json_option, print_json, runs_option
+from fairtrial.cli.options import FILE, json_option, print_json, runs_option
 from fairtrial.experiment.compared import Asked
 from fairtrial.records.verdicts import EXIT_CODES
 from fairtrial.report.compare import compared_text
@@ -33,7 +33,7 @@ from fairtrial.report.compare import compared_text
 @click.option("--sheet", metavar="NAME", help="Table: which sheet of a workbook.")
 @click.option("--encoding", metavar="NAME", help="Table: if not UTF-8 or UTF-16, such as cp1252.")
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="Table: how it writes numbers.")
-@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page to this file.")
+@click.option("--html", type=FILE, help="Also write a page to this file.")
 @runs_option
 @json_option
 def command(sources: tuple[str, ...], html: Path | None, runs: Path | None, as_json: bool, **given: Any) -> int:

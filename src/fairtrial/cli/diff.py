@@ -4,7 +4,7 @@ import click
 
 from fairtrial.analysis.diff import diff
 from fairtrial.api.opening import open_results
-from fairtrial.cli.options import json_option, print_json, runs_option
+from fairtrial.cli.options import html_option, json_option, print_json, runs_option
 from fairtrial.cli.output import open_output
 from fairtrial.errors import BrokenSeal
 from fairtrial.records.verdicts import EXIT_CODES
@@ -15,7 +15,7 @@ from fairtrial.report.terminal import diff_text
 @click.argument("before")
 @click.argument("after", default="latest")
 @click.option("--strict", is_flag=True, help="Exit 1 for any pass that became a failure.")
-@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write it as a page, to this file.")
+@html_option
 @runs_option
 @json_option
 def command(before: str, after: str, strict: bool, html: Path | None, runs: Path | None, as_json: bool) -> int:

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from fairtrial.cli.measuring import FILE, output_options, present
-from fairtrial.cli.options import POSITIVE
+from fairtrial.cli.measuring import output_options, present
+from fairtrial.cli.options import FILE, POSITIVE
 from fairtrial.judging.drift import Limits, drift, read_calibration
 from fairtrial.records.verdicts import EXIT_CODES
 from fairtrial.report.drift import drift_page, drift_text

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from fairtrial.cli.options import POSITIVE, json_option, print_json, together
+from fairtrial.cli.options import FILE, POSITIVE, json_option, print_json, together
 from fairtrial.cli.output import open_output
 from fairtrial.errors import BadInput
 from fairtrial.handoff.backtest import Backtest, backtest
@@ -22,7 +22,7 @@ _measuring = together(
         "--window", "days", type=POSITIVE, default=14, show_default=True, metavar="DAYS", help="After a card."
     ),
     click.option("--now", metavar="TIME", help="Measure as of this ISO 8601 time."),
-    click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page."),
+    click.option("--html", type=FILE, help="Also write a page."),
     json_option,
 )
 

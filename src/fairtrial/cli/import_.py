@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from fairtrial.cli.options import json_option, print_json, runs_option
+from fairtrial.cli.options import FILE, json_option, print_json, runs_option
 from fairtrial.cli.outcome import print_results
 from fairtrial.errors import BadInput
 from fairtrial.interop.importing import store_log
@@ -26,7 +26,7 @@ from fairtrial.text.values import plural
     "--output",
     "--out",
     "-o",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="Where to write a suite. Default: suite.yaml beside FILE.",
 )
 @runs_option

@@ -6,15 +6,14 @@ from typing import Any
 
 import click
 
-from fairtrial.cli.options import json_option, print_json, together
+from fairtrial.cli.options import html_option, json_option, print_json, together
 from fairtrial.cli.output import open_output
 
-FILE = click.Path(dir_okay=False, path_type=Path)
 table_options = together(
     click.option("--sheet", help="Which sheet of a workbook."),
     click.option("--encoding", help="Of a table that is not UTF-8 or UTF-16, such as cp1252."),
 )
-output_options = together(click.option("--html", type=FILE, help="Also write it as a page, to this file."), json_option)
+output_options = together(html_option, json_option)
 
 
 def present(data: Any, text: Callable[[], str], page: Callable[[], str], html: Path | None, as_json: bool) -> None:

@@ -27,6 +27,7 @@ class _Positive(click.ParamType):  # type: ignore[type-arg,unused-ignore]
 
 
 POSITIVE = _Positive()
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
@@ -68,9 +69,13 @@ env_file_option = click.option(
     callback=_environ,
     help="Read secrets from this file too. The environment wins.",
 )
+case_option = click.option("--case", "cases", multiple=True, metavar="ID", help="Only this case; * matches any text.")
+tag_option = click.option("--tag", "tags", multiple=True, metavar="NAME=VALUE", help="Only cases with this tag.")
+sandbox_option = click.option("--sandbox", metavar="KIND", help="bubblewrap, container or none.")
+html_option = click.option("--html", type=FILE, help="Also write it as a page, to this file.")
 selection_options = together(
-    click.option("--case", "cases", multiple=True, metavar="ID", help="Only this case; * matches any text."),
-    click.option("--tag", "tags", multiple=True, metavar="NAME=VALUE", help="Only cases with this tag."),
+    case_option,
+    tag_option,
     click.option("--arm", "arms", multiple=True, metavar="NAME", help="Only this arm."),
     click.option(
         "--limit", "--count", "limit", type=click.IntRange(1), help="Only the first N cases of a seeded order."
@@ -78,7 +83,7 @@ selection_options = together(
     var_option,
     click.option("--repeats", type=click.IntRange(1, 10_000), help="Trials for each case on each arm."),
     click.option("--seed", type=int, help="For the order of cases and arms."),
-    click.option("--sandbox", metavar="KIND", help="bubblewrap, container or none."),
+    sandbox_option,
 )
 limit_options = together(
     click.option("--timeout", type=POSITIVE, metavar="SECONDS", help="How long to wait for a trial."),

@@ -4,8 +4,8 @@ from typing import Any, get_args
 import click
 
 from fairtrial.analysis.ratings import Ratings, read_ratings
-from fairtrial.cli.measuring import FILE, output_options, present, table_options
-from fairtrial.cli.options import json_option, print_json, runs_option, together
+from fairtrial.cli.measuring import output_options, present, table_options
+from fairtrial.cli.options import FILE, json_option, print_json, runs_option, together
 from fairtrial.errors import BadInput, suggest
 from fairtrial.judging.blind import BlindOrder
 from fairtrial.judging.sheets import read_sheet, table_agreement

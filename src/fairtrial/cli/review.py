@@ -6,15 +6,13 @@ from typing import Any
 import click
 from msgspec import Struct
 
-from fairtrial.cli.options import env_file_option, json_option, print_json, runs_option
+from fairtrial.cli.options import FILE, env_file_option, json_option, print_json, runs_option
 from fairtrial.records.verdicts import EXIT_CODES, Outcome
 from fairtrial.report import review as report
 from fairtrial.report.terminal import banner, line
 from fairtrial.review.profile import BUILT_IN
 from fairtrial.review.rounds import Gate
 from fairtrial.review.settings import load_settings
-
-_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 class _Given(Struct):
@@ -28,9 +26,9 @@ class _Given(Struct):
 
 @click.command()
 @click.argument("folder", metavar="DIR", default=".", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--config", type=_FILE, help="The settings. Default: DIR/review.yaml.")
+@click.option("--config", type=FILE, help="The settings. Default: DIR/review.yaml.")
 @click.option("--status", is_flag=True, help="Say whether DIR still is the work that passed. No reviewer is asked.")
-@click.option("--html", type=_FILE, help="Also write a report with the pictures.")
+@click.option("--html", type=FILE, help="Also write a report with the pictures.")
 @click.option("--print-profile", type=click.Choice(list(BUILT_IN)), help="Print a built-in profile, to edit a copy.")
 @click.option("--generate", is_flag=True, help="Build the calibration set in DIR.")
 @click.option("--check", is_flag=True, help="With --generate: write nothing, and say whether DIR holds that set.")

@@ -8,7 +8,7 @@ import click
 from fairtrial.analysis.conclusions import conclusions_of
 from fairtrial.api.opening import open_results
 from fairtrial.api.triaging import confirm_notes, open_for_notes, write_note
-from fairtrial.cli.options import json_option, print_json, runs_option
+from fairtrial.cli.options import FILE, json_option, print_json, runs_option
 from fairtrial.cli.output import open_output
 from fairtrial.report.triage import conclusions_page, conclusions_text
 from fairtrial.store.triage import Blame, Note, Severity
@@ -35,7 +35,7 @@ class _Word(click.Choice):  # type: ignore[type-arg,unused-ignore]
 @click.option("--risk", help="The risk that remains, for a case that is not a defect.")
 @click.option("--arm", metavar="NAME", help="Only on this arm.")
 @click.option("--by", metavar="NAME", help="Who says so. Default: your user name.")
-@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write the conclusions as a page.")
+@click.option("--html", type=FILE, help="Also write the conclusions as a page.")
 @runs_option
 @json_option
 def command(
