@@ -130,6 +130,23 @@ def test_merged_cells_fill_their_rows_and_an_error_cell_is_not_blank(project):
     assert "spreadsheet error `#N/A`" in ran.json["rejected"][0]["reason"]
 
 
+def test_several_sheets_are_refused_with_the_way_to_name_one_that_fits_the_command(project):
+    book = openpyxl.Workbook()
+    book.active.title = "First try"
+    for sheet in (book.active, book.create_sheet("Second")):
+        sheet.append(["question", "answer", "case", "arm", "score"])
+        sheet.append(["a", "a", "1", "old", 1])
+        sheet.append(["b", "b", "1", "new", 1])
+    book.save(project.path / "a.xlsx")
+    project.run(SUITE | {"cases": [{"from": "a.xlsx", "sheet": "Second"}]})
+    assert len(project.rows()) == 2
+    assert "`cases: [{from: a.xlsx, sheet: First try}]`" in project.run(SUITE | {"cases": "a.xlsx"}).err
+    for command in (["compare"], ["calibrate"], ["rate", "agreement"]):
+        assert "`--sheet 'First try'`" in project.cli(*command, "a.xlsx").err
+    assert project.cli("compare", "a.xlsx", "--sheet", "First try").code == 0
+    assert "Save the right one by itself" in project.cli("audit", "--rubric", "a.xlsx").err
+
+
 def test_a_workbook_s_percentages_and_leading_zeros_are_as_typed(project):
     book = openpyxl.Workbook()
     book.active["B2"], book.active["C2"] = "question", "answer"

@@ -146,6 +146,9 @@ class Source(TableOptions, frozen=True, kw_only=True):
         if (self.path is None) == (self.generate is None):
             raise at.error("a source of cases has either `from` or `generate`.")
 
+    def naming_sheet(self, file: str, sheet: str) -> str:
+        return f"`sheet`, as in `cases: [{{from: {file}, sheet: {sheet}}}]`"
+
 
 class ArmSpec(Struct, frozen=True):
     """What an arm lays over the suite."""

@@ -37,11 +37,17 @@ class TableOptions(msgspec.Struct, frozen=True, kw_only=True):
     decimal: Literal["point", "comma"] | None = None
     """How a text file writes numbers. With `comma`, `1.234,5` is read as `1234.5`."""
 
+    def naming_sheet(self, file: str, sheet: str) -> str:
+        import shlex
+
+        return f"`--sheet`, as in `--sheet {shlex.quote(sheet)}`"
+
 
 def read_table(
     path: Path, wanted: Collection[str] = (), options: TableOptions | None = None, name: str | None = None
 ) -> Iterator[Row]:
     """Raises BadInput if the file as a whole cannot be read. Blank rows are skipped."""
+    naming = options.naming_sheet if options else None
     name, options = name or str(path), options or TableOptions()
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if options.encoding:
@@ -56,7 +62,7 @@ def read_table(
     if suffix in _SHEET_SUFFIXES:
         from fairtrial.text.workbook import sheet_cells
 
-        return _named(sheet_cells(path, name, options.sheet), wanted, name)
+        return _named(sheet_cells(path, name, options.sheet, naming), wanted, name)
     if suffix in _TEXT_SUFFIXES:
         return _delimited(path, name, wanted, options)
     raise BadInput(f"{name}: cannot tell what kind of table this is. Use .csv, .tsv, .xlsx, .json or .jsonl.")

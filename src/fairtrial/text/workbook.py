@@ -3,7 +3,7 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,15 @@ from fairtrial.errors import BadInput, suggest
 MAX_UNPACKED = 1 << 30
 _PERCENT_OR_ZEROS = re.compile(rb'numFmtId="(9|10)"|formatCode="(00+|[^"]*%[^"]*)"')
 
+Naming = Callable[[str, str], str]
+"""Given a file and a sheet, says how this user can ask for that sheet."""
 
-def sheet_cells(path: Path, name: str, title: str | None) -> Iterator[tuple[int, list[str]]]:
+
+def sheet_cells(path: Path, name: str, title: str | None, naming: Naming | None) -> Iterator[tuple[int, list[str]]]:
     """Each row's number and cells. A cell that is merged downwards stands in all of its rows."""
     merges = path.suffix.lower() != ".ods"
     try:
-        sheet = _sheet(path, name, title, merges)
+        sheet = _sheet(path, name, title, naming, merges)
     except (CalamineError, OSError, zipfile.BadZipFile) as error:
         raise BadInput(f"{name}: cannot be read as a workbook: {error}.") from None
     if sheet is None:
@@ -34,7 +37,7 @@ def sheet_cells(path: Path, name: str, title: str | None) -> Iterator[tuple[int,
         yield number, [_text(cell) for cell in cells]
 
 
-def _sheet(path: Path, name: str, title: str | None, merges: bool) -> CalamineSheet | None:
+def _sheet(path: Path, name: str, title: str | None, naming: Naming | None, merges: bool) -> CalamineSheet | None:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
@@ -45,8 +48,8 @@ def _sheet(path: Path, name: str, title: str | None, merges: bool) -> CalamineSh
     titles = [title] if title else [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
     filled = [sheet for one in titles if (sheet := book.get_sheet_by_name(one, load_merged_cells=merges)).height]
     if len(filled) > 1:
-        names, source = ", ".join(one.name for one in filled), f"cases: [{{from: {name}, sheet: {filled[0].name}}}]"
-        raise BadInput(f"{name}: several sheets hold data ({names}). Name one with `sheet`, as in `{source}`.")
+        advice = f"Name one with {naming(name, filled[0].name)}" if naming else "Save the right one by itself"
+        raise BadInput(f"{name}: several sheets hold data ({', '.join(one.name for one in filled)}). {advice}.")
     return filled[0] if filled else None
 
 
