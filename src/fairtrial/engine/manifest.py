@@ -10,7 +10,7 @@ import msgspec
 from fairtrial import __version__
 from fairtrial.records.runs import FORMAT, Manifest
 from fairtrial.records.trials import Case
-from fairtrial.sandbox.process import clean_environment, run_process
+from fairtrial.sandbox.process import run_git
 from fairtrial.store.writer import RunWriter
 from fairtrial.suite.cases import CaseSet
 from fairtrial.targets.site import Site
@@ -76,13 +76,11 @@ def _masked(cases: bytes, masker: Masker) -> bytes:
 async def _git_state(folder: Path) -> dict[str, str | bool] | None:
     if not any(os.path.exists(f"{parent}/.git") for parent in (folder, *folder.parents)):
         return None
-    argv = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no"]
-    try:
-        done = await run_process(argv, cwd=str(folder), env=clean_environment(), timeout=10)
-    except OSError:
+    done = await run_git(folder, "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no")
+    if done is None:
         return None
     lines = done.stdout.splitlines()
     head = dict(line[2:].split(" ", 1) for line in lines if line.startswith("# "))
-    if done.exit_code or "branch.oid" not in head:
+    if "branch.oid" not in head:
         return None
     return {"commit": head["branch.oid"], "branch": head["branch.head"], "dirty": len(lines) > len(head)}

@@ -10,7 +10,7 @@ from fairtrial.errors import BadInput
 from fairtrial.experiment.design import Design, changes
 from fairtrial.records.evidence import Record
 from fairtrial.records.plans import Deviation
-from fairtrial.sandbox.process import clean_environment, run_process
+from fairtrial.sandbox.process import run_git
 from fairtrial.store.blobs import write_whole
 from fairtrial.text.files import read_text
 from fairtrial.text.values import sha256, to_json
@@ -79,8 +79,5 @@ def write_lock(path: Path, lock: Lock) -> None:
 
 
 async def is_committed(path: Path, lock: Lock) -> bool:
-    argv = ["git", "grep", "--quiet", "--fixed-strings", lock.digest, "HEAD", "--", f":(literal){path.name}"]
-    try:
-        return (await run_process(argv, cwd=str(path.parent), env=clean_environment(), timeout=10)).exit_code == 0
-    except OSError:
-        return False
+    words = ["grep", "--quiet", "--fixed-strings", lock.digest, "HEAD", "--", f":(literal){path.name}"]
+    return await run_git(path.parent, *words) is not None

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from fairtrial.sandbox.process import clean_environment, run_process
+from fairtrial.sandbox.process import run_git
 
 _LOG = (
-    *("git", "--no-optional-locks", "log", "--exclude=refs/stash", "--exclude=refs/notes/*", "--all"),
+    *("--no-optional-locks", "log", "--exclude=refs/stash", "--exclude=refs/notes/*", "--all"),
     *("--no-show-signature", "--no-renames", "--no-relative", "--root", "--name-only", "-z"),
     # The author's date: a rebase gives old work a new committer's date. No path starts with a slash.
     "--format=/%at",
@@ -49,12 +49,9 @@ async def read_histories(repositories: Iterable[Path]) -> dict[Path, History]:
     async def read(repository: Path) -> None:
         async with room:
             with tempfile.NamedTemporaryFile() as log:
-                env = clean_environment() | {"GIT_CEILING_DIRECTORIES": str(repository.parent)}
-                try:
-                    done = await run_process([*_LOG, f"--output={log.name}"], cwd=str(repository), env=env, timeout=300)
-                except OSError:
-                    return
-                if done.exit_code == 0 and not done.timed_out:
+                output, ceiling = f"--output={log.name}", str(repository.parent)
+                done = await run_git(repository, *_LOG, output, timeout=300, GIT_CEILING_DIRECTORIES=ceiling)
+                if done and not done.timed_out:
                     found[repository] = History(log.read())
 
     await asyncio.gather(*map(read, repositories))

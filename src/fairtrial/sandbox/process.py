@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -254,3 +255,12 @@ def _cut(out: int, err: int) -> tuple[str, ...]:
         return ()
     over = {"output": out > OUTPUT_CAP, "stderr": err > OUTPUT_CAP, "exit_code": max(out, err) > ENDLESS}
     return tuple(name for name, is_over in over.items() if is_over)
+
+
+async def run_git(folder: Path, *words: str, timeout: float = 10, **env: str) -> Finished | None:
+    """For what we can do without: None if git is absent, or exits with an error."""
+    try:
+        done = await run_process(["git", *words], cwd=str(folder), env=clean_environment() | env, timeout=timeout)
+    except OSError:
+        return None
+    return None if done.exit_code else done
