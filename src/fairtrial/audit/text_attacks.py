@@ -77,7 +77,7 @@ def _of_text(slot: Slot, rivals: Sequence[Any]) -> Iterator[_Change]:
     if as_document(gold) is not None:
         return
     if number is not None:
-        yield from _of_number(slot, number)
+        yield from _of_number(slot)
     else:
         yield from _of_words(gold, DOUBTFUL if is_prose(slot) else LIKELY)
     if rule is None and not is_prose(slot):
@@ -103,7 +103,7 @@ def _within_tolerance(slot: Slot, other: Decimal | None) -> bool:
     return abs(other - number) <= min(Decimal(repr(tolerance)), abs(number) / 3 or Decimal("0.5"))
 
 
-def _of_number(slot: Slot, number: Decimal) -> Iterator[_Change]:
+def _of_number(slot: Slot) -> Iterator[_Change]:
     gold: str = slot.gold
     first = re.search("[1-9]", gold) or re.search("0", gold)
     assert first

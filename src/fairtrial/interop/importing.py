@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from fairtrial.analysis.results import Results, seal_results
@@ -20,9 +19,7 @@ from fairtrial.records.verdicts import POLICY, Cause
 from fairtrial.store.writer import RunWriter
 from fairtrial.text.fingerprint import fingerprint
 from fairtrial.text.masking import Masker, addresses_in
-from fairtrial.text.values import sha256, to_json
-
-_sorted_json = msgspec.json.Encoder(order="sorted").encode
+from fairtrial.text.values import sha256, sorted_json, to_json
 
 
 def store_log(log: Log, runs: Path, run_id: str | None = None) -> Results:
@@ -71,7 +68,7 @@ def _cases(log: Log) -> list[Case]:
     cases, place = [], _file_name(log)
     for name in dict.fromkeys([*log.planned, *(sample.case for sample in log.samples)]):
         if sample := firsts.get(name):
-            content = sha256(_sorted_json([sample.vars, sample.grading]))[:16]
+            content = sha256(sorted_json([sample.vars, sample.grading]))[:16]
             cases.append(Case(name, place, sample.vars, content, numbered=sample.numbered, tags=sample.tags))
         else:
             cases.append(Case(name, place, {}))

@@ -7,7 +7,7 @@ from pathlib import Path
 from fairtrial.advise.adviser import Advice, Quote
 from fairtrial.report import standing, wording
 from fairtrial.report.terminal import line, sections
-from fairtrial.text.values import clip, plural
+from fairtrial.text.values import clip, plural, some
 
 
 def quote_text(quote: Quote) -> str:
@@ -20,7 +20,7 @@ def quote_text(quote: Quote) -> str:
 def advice_text(advice: Advice, file: Path | None, run: str | None) -> str:
     confirm = f"A note counts only once you confirm it: fairtrial triage {run} CASE --confirm"
     made = "a workflow" if advice.workflow else f"{plural(len(advice.cases), 'case')}"
-    names = f": {standing.some([case['id'] for case in advice.cases])}" * bool(advice.cases)
+    names = f": {some([case['id'] for case in advice.cases])}" * bool(advice.cases)
     return sections(
         _notes(advice),
         [line(f"Proposed {plural(len(advice.notes), 'note')}. {confirm}")] * bool(advice.notes),
@@ -33,5 +33,5 @@ def advice_text(advice: Advice, file: Path | None, run: str | None) -> str:
 
 def _notes(advice: Advice) -> Iterator[str]:
     for note in advice.notes:
-        yield line(f"{standing.some(list(note.cases))}: {standing.note_line(note)}", bold=True)
+        yield line(f"{some(list(note.cases))}: {standing.note_line(note)}", bold=True)
         yield from (line(f"  {citation.source}: {clip(citation.quote, 200)}") for citation in note.citations)

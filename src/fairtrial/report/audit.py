@@ -1,7 +1,7 @@
 """An audit in words and in the terminal, and its spot check as a sheet."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, TextIO
 
 from fairtrial.audit.findings import Audit, Finding, Gap, SpotCheck
@@ -9,7 +9,7 @@ from fairtrial.records.verdicts import Outcome
 from fairtrial.report.rows import cell
 from fairtrial.report.terminal import banner, line, sections, table
 from fairtrial.report.wording import dollars, percent
-from fairtrial.text.values import as_text, clip, plural
+from fairtrial.text.values import as_text, clip, plural, some
 
 if TYPE_CHECKING:
     from fairtrial.audit.second_opinion import Quote
@@ -29,12 +29,8 @@ def headline(audit: Audit) -> str:
     return first + incomplete + (f"; {rest:,} to review." if rest else ".")
 
 
-def named(cases: Sequence[str], most: int = 6) -> str:
-    return ", ".join(cases[:most]) + (f" and {len(cases) - most:,} more" if len(cases) > most else "")
-
-
 def gap_sentence(gap: Gap) -> str:
-    return f"{gap.reason} ({named(gap.cases, 3)})" if gap.cases else gap.reason
+    return f"{gap.reason} ({some(gap.cases, 3)})" if gap.cases else gap.reason
 
 
 def facts(audit: Audit) -> Iterator[str]:
@@ -99,7 +95,7 @@ def _finding(finding: Finding, total: int) -> Iterator[str]:
     if len(finding.cases) == total > 1:
         yield line(f"    Cases: all {total:,}", dim=True)
     elif set(finding.cases) - {proof.case for proof in finding.proofs[:_PROOFS_SHOWN]}:
-        yield line(f"    Cases: {named(finding.cases)}", dim=True)
+        yield line(f"    Cases: {some(finding.cases, 6)}", dim=True)
     yield line(f"    Fix: {finding.fix}")
 
 

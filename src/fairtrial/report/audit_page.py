@@ -4,7 +4,7 @@ from fairtrial.audit.findings import Audit, Finding, Proof
 from fairtrial.report import audit as words
 from fairtrial.report import page
 from fairtrial.report.page import Html
-from fairtrial.text.values import as_text, plural
+from fairtrial.text.values import as_text, plural, some
 
 _LONGEST = 3000
 _PROOFS_SHOWN = 12
@@ -23,7 +23,7 @@ def _proof(proof: Proof) -> list[Html]:
 def _card(finding: Finding) -> Html:
     tone: page.Tone = "bad" if finding.severity == "broken" else "warn"
     proofs = [_proof(proof) for proof in finding.proofs[:_PROOFS_SHOWN]]
-    groups = page.bullets(map(words.named, finding.groups[:200]))
+    groups = page.bullets(some(group, 6) for group in finding.groups[:200])
     return page.card(
         [
             page.badge(finding.severity, tone),
@@ -34,9 +34,7 @@ def _card(finding: Finding) -> Html:
         page.text(finding.message),
         proofs[:1],
         page.details("More examples", proofs[1:]) if proofs[1:] else None,
-        page.details(plural(len(finding.cases), "case"), groups or words.named(finding.cases, 500))
-        if finding.cases
-        else None,
+        page.details(plural(len(finding.cases), "case"), groups or some(finding.cases, 500)) if finding.cases else None,
         page.note(f"Fix: {finding.fix}", tone="info"),
         tone=tone,
     )

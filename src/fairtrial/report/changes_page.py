@@ -8,8 +8,8 @@ from fairtrial.records.verdicts import Outcome
 from fairtrial.report import page, wording
 from fairtrial.report.page import Html, Part
 from fairtrial.report.run_plots import difference_plot, rate_plot
-from fairtrial.report.standing import some
 from fairtrial.store.index import TrialIndex
+from fairtrial.text.values import some
 
 _MEANINGS = {
     Outcome.GREEN: "No arm is shown to be worse. The run's own gate is not looked at here.",

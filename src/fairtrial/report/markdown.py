@@ -16,7 +16,7 @@ from fairtrial.report.scope import not_measured, scope
 from fairtrial.report.terminal import sections
 from fairtrial.text.printable import printable
 from fairtrial.text.rejections import describe_rejected
-from fairtrial.text.values import clip
+from fairtrial.text.values import clip, some
 
 MAX_BYTES = 60_000
 """A comment on GitHub holds 65,536 characters, and a bot may add a few of its own."""
@@ -134,7 +134,7 @@ def _findings(conclusions: Conclusions, baseline: str) -> str:
 def _defect(defect: Finding) -> str:
     facts = [
         f"Severity: {defect.severity} ({standing.note_line(defect.note)})",
-        f"Cases: {standing.some(defect.cases)}, on {defect.arm}",
+        f"Cases: {some(defect.cases)}, on {defect.arm}",
         *[f"Input: {defect.input}"] * bool(defect.input),
         f"Expected: {defect.expected}",
         f"Actual: {defect.actual}",

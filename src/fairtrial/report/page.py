@@ -168,8 +168,8 @@ def diff(unified: str) -> Html:
     return tag("pre", tag("code", lines), class_="diff", tabindex="0")
 
 
-def details(summary: Part, *parts: Part, opened: bool = False) -> Html:
-    return tag("details", tag("summary", summary), parts, open=opened)
+def details(summary: Part, *parts: Part) -> Html:
+    return tag("details", tag("summary", summary), parts)
 
 
 def columns(*parts: Part) -> Html:
@@ -178,8 +178,8 @@ def columns(*parts: Part) -> Html:
     return tag("div", shown, class_="columns") if shown else shown
 
 
-def picture(data: bytes, caption: str, kind: Literal["png", "jpeg", "webp"] = "png") -> Html:
-    source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+def picture(png: bytes, caption: str) -> Html:
+    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
     return tag(
         "figure", tag("img", src=source, alt=caption, tabindex="0"), tag("figcaption", caption), class_="picture"
     )

@@ -14,7 +14,7 @@ from fairtrial.review.findings import Finding
 from fairtrial.review.records import Round, Testimony
 from fairtrial.review.rounds import Answer, Status
 from fairtrial.review.rubric import RUBRIC
-from fairtrial.text.values import clip, plural
+from fairtrial.text.values import clip, plural, some
 
 if TYPE_CHECKING:
     from fairtrial.review.calibration.measuring import PanelCalibration
@@ -35,7 +35,7 @@ def next_step(answer: Answer) -> str:
 
 def reasons(answer: Answer) -> list[str]:
     if answer.overtaken:
-        return [f"What passed is the work as it was before {_some(answer.changed)} changed."]
+        return [f"What passed is the work as it was before {some(answer.changed)} changed."]
     return answer.sealed.round.reasons
 
 
@@ -53,16 +53,12 @@ def notices(answer: Answer) -> list[str]:
     round = answer.sealed.round
     said = ["The work and the settings are unchanged, so this is the round already decided."] * answer.reused
     if answer.changed and not answer.overtaken:
-        said.append(f"This round is of the work as it was before {_some(answer.changed)} changed. Review it again.")
+        said.append(f"This round is of the work as it was before {some(answer.changed)} changed. Review it again.")
     if round.disagreement:
         said.append(f"The judges disagree: {'; '.join(round.disagreement)}.")
     if round.left_out:
-        said.append(f"Not reviewed: {_some([f'{name} ({why})' for name, why in sorted(round.left_out.items())])}.")
+        said.append(f"Not reviewed: {some([f'{name} ({why})' for name, why in sorted(round.left_out.items())])}.")
     return said + round.notices
-
-
-def _some(names: list[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def support(finding: Finding) -> str:
@@ -181,7 +177,7 @@ def status_sentence(status: Status) -> str:
     if status.unchanged:
         return f"The work is as it was in round {round.number}, which {result}."
     changed = ["the settings"] * status.settings_changed + status.changed
-    return f"Changed since round {round.number}, which {result}: {_some(changed)}."
+    return f"Changed since round {round.number}, which {result}: {some(changed)}."
 
 
 def status_json(status: Status) -> dict[str, Any]:

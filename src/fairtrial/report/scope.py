@@ -4,8 +4,7 @@ from fairtrial.analysis.conclusions import spared
 from fairtrial.analysis.results import Results
 from fairtrial.records.runs import Manifest
 from fairtrial.report import wording
-from fairtrial.report.standing import some
-from fairtrial.text.values import plural
+from fairtrial.text.values import plural, some
 
 
 def scope(results: Results) -> dict[str, str]:

@@ -6,21 +6,16 @@ from collections.abc import Iterable
 from fairtrial.analysis.conclusions import NO_DIMENSION, Conclusion, Conclusions
 from fairtrial.analysis.findings import Finding
 from fairtrial.store.triage import Note
-from fairtrial.text.values import plural
+from fairtrial.text.values import plural, some
 
 MEANING = (
     "Passed: every check ran and held. No issue found: it ran, but nothing proves that it works. "
     "Untestable: it could not be tested. A case that failed is a finding, and has none of the three."
 )
-_NAMED = 5
 
 
 def words(name: str) -> str:
     return name.replace("_", " ")
-
-
-def some(cases: list[str]) -> str:
-    return ", ".join(cases[:_NAMED]) + (f" and {len(cases) - _NAMED:,} more" if len(cases) > _NAMED else "")
 
 
 def dimension_table(conclusions: Conclusions) -> list[list[str]]:

@@ -7,7 +7,7 @@ from fairtrial.analysis.findings import Finding
 from fairtrial.analysis.results import Results
 from fairtrial.report import page, standing
 from fairtrial.report.terminal import line, sections, table
-from fairtrial.text.values import clip
+from fairtrial.text.values import clip, some
 
 _SHOWN = 30
 
@@ -33,7 +33,7 @@ def _more(count: int) -> list[str]:
 def _facts(finding: Finding, conclusions: Conclusions) -> dict[str, str]:
     note, where = finding.note, f", on {finding.arm}" * (len(conclusions.dimensions) > 1)
     return {
-        "cases": standing.some(finding.cases) + where,
+        "cases": some(finding.cases) + where,
         "severity": finding.severity,
         "expected": finding.expected,
         "actual": finding.actual,

@@ -5,7 +5,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from fairtrial.stats.means import Estimate, over_cases, over_clusters, t_quantile, t_tail
-from fairtrial.stats.proportions import Z95, wilson
+from fairtrial.stats.proportions import wilson
 
 LOSS_AND_WIN = (-1.0, 1.0)
 
@@ -40,7 +40,7 @@ def mcnemar(first_only: int, second_only: int) -> float:
     return min(1.0, 2 * float(bdtr(min(first_only, second_only), first_only + second_only, 0.5)))
 
 
-def newcombe_paired(both: int, first_only: int, second_only: int, neither: int, z: float = Z95) -> tuple[float, float]:
+def newcombe_paired(both: int, first_only: int, second_only: int, neither: int) -> tuple[float, float]:
     """Newcombe's method 10 for the first rate minus the second."""
     n = both + first_only + second_only + neither
     first, second = (both + first_only) / n, (both + second_only) / n
@@ -48,7 +48,7 @@ def newcombe_paired(both: int, first_only: int, second_only: int, neither: int, 
     cross = max(cross - n / 2, 0) if cross > 0 else cross
     margins = n * n * sqrt(first * (1 - first) * second * (1 - second))
     phi = cross / margins if margins else 0.0
-    (low1, high1), (low2, high2) = wilson(first, n, z), wilson(second, n, z)
+    (low1, high1), (low2, high2) = wilson(first, n), wilson(second, n)
 
     def reach(a: float, b: float) -> float:
         return sqrt(max(0.0, a * a - 2 * phi * a * b + b * b))

@@ -22,10 +22,9 @@ from fairtrial.suite.sources import Draft, read_drafts
 from fairtrial.targets.recorded import Recorded
 from fairtrial.text.rejections import describe_rejected
 from fairtrial.text.templates import names_in
-from fairtrial.text.values import digest, to_json
+from fairtrial.text.values import digest, sorted_json, to_json
 
 _decode = msgspec.json.Decoder(Case).decode
-_sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
 class CaseSet:
@@ -148,7 +147,7 @@ class CaseSet:
         asked = draft.rows or draft.vars
         if self._recorded and isinstance(asked, dict):
             asked = {name: value for name, value in asked.items() if name not in self._recorded}
-        content = hashlib.sha256(_sorted_json((asked, draft.own))).hexdigest()[:16]
+        content = hashlib.sha256(sorted_json((asked, draft.own))).hexdigest()[:16]
         case = Case(
             case_id,
             draft.place,

@@ -1,11 +1,13 @@
 """Values as text, as JSON and as digests."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 MAX_DEPTH = 100
+sorted_json = msgspec.json.Encoder(order="sorted").encode
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 
 
@@ -97,6 +99,10 @@ def clip(value: Any, width: int = 100) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def parse_typed(text: str) -> Any:
