@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+from support import needs
 from support.project import Project
 from support.servers import Server
 
@@ -13,6 +14,11 @@ settings.load_profile("seeded")
 def project(tmp_path):
     (tmp_path / "project").mkdir()
     return Project(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def has_git():
+    needs.program("git")
 
 
 @pytest.fixture

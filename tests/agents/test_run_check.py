@@ -284,6 +284,8 @@ if __name__ == '__main__': unittest.main()
     ],
 )
 def test_known_runners_are_held_to_a_report(project, check):
+    if "/tmp/" in check["command"]:
+        needs.program("bwrap")
     scripts = {
         "works": "echo 'def f(): return 1' > work.py",
         "wrong": "echo 'def f(): return 0' > work.py",

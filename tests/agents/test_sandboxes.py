@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from support import needs
 from support.servers import model_reply
 
 SETTINGS = {
@@ -51,7 +52,9 @@ def nap():
 
 
 def sleepers(nap):
-    listed = subprocess.run(["ps", "-eo", "args"], capture_output=True, text=True, check=True).stdout.splitlines()
+    listed = subprocess.run(
+        [needs.program("ps"), "-eo", "args"], capture_output=True, text=True, check=True
+    ).stdout.splitlines()
     return listed.count(f"sleep {nap}")
 
 

@@ -4,6 +4,7 @@ import sys
 import venv
 
 import pytest
+from support import needs
 
 
 def suite(scripts, **more):
@@ -40,7 +41,9 @@ def test_changes_are_recorded_and_the_diff_applies(project, tmp_path):
         "sly": "modified",
         "new/file": "added",
     }
-    subprocess.run(["patch", "-sp1"], cwd=project.path / "start", input=row["diff"], text=True, check=True)
+    subprocess.run(
+        [needs.program("patch"), "-sp1"], cwd=project.path / "start", input=row["diff"], text=True, check=True
+    )
     assert (project.path / "start/edited").read_text() == lines.replace("line 5\n", "five\n").replace("line 30\n", "")
     assert (project.path / "start/new/file").read_text() == "no end"
     assert not (project.path / "start/gone").exists()
@@ -124,6 +127,7 @@ def repository(project):
     return project.path
 
 
+@pytest.mark.usefixtures("has_git")
 def test_a_git_revision_comes_without_its_later_history(project, repository):
     files = {
         ".": {"git": ".", "rev": "old"},
@@ -143,6 +147,7 @@ def test_a_git_revision_comes_without_its_later_history(project, repository):
 
 @pytest.mark.system
 @pytest.mark.parametrize("source", ["..", {"git": ".."}])
+@pytest.mark.usefixtures("has_git")
 def test_a_project_that_holds_the_suite_is_copied_without_it(project, repository, bubblewrap, source):
     script = "cat app/code.txt; cat evals/*; git cat-file --batch-all-objects --batch | grep -a 'the gold'; true"
     project.write(
@@ -157,6 +162,8 @@ PREPARE = 'echo run >> "$LOG/count"; mkdir bin; printf "#!/bin/sh\\ncat $PWD/cod
 
 @pytest.mark.parametrize("kind", ["none", pytest.param("bubblewrap", marks=pytest.mark.system)])
 def test_prepare_runs_once_for_agent_and_grader_and_again_when_its_inputs_change(project, tmp_path, kind):
+    if kind == "bubblewrap":
+        needs.program("bwrap")
     (log := tmp_path / "log").mkdir()
     written = suite(
         {"fixes": "echo fixed > code; bin/show", "idles": "bin/show", "swaps": "echo 'echo fixed' > .venv; bin/show"},
@@ -235,6 +242,7 @@ def test_a_missing_treatment_is_found_before_the_target_runs(project, tmp_path):
     assert (tmp_path / "spent").read_text() == "ran\n"
 
 
+@pytest.mark.usefixtures("has_git")
 def test_arms_that_come_to_the_same_are_refused_unless_meant(project, repository):
     arms = {name: {"files": {".": {"git": ".", "rev": rev}}} for name, rev in (("a", "old"), ("b", "HEAD~1"))}
     ran = project.run(suite({"a": "echo ok"}, arms=arms))
@@ -243,6 +251,7 @@ def test_arms_that_come_to_the_same_are_refused_unless_meant(project, repository
     assert project.run(suite({"a": "echo ok"}, arms=arms, aa_test=True)).code == 0
 
 
+@pytest.mark.usefixtures("has_git")
 def test_a_revision_s_history_forgets_what_other_files_remove_or_replace(project):
     for name, text in {"hidden/test.py": "gold", "code.py": "gold", "other.py": "plain"}.items():
         project.write(f"repo/{name}", text)

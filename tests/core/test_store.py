@@ -107,3 +107,11 @@ def test_a_run_of_every_format_opens_whole(project, version):
     assert (shown.json["cases"]["rejected"], len(rows), len(rows[4]["output"])) == (1, 16, 20_002)
     again = project.cli("regrade", run, "--suite", STORED / "suite.yaml", "--runs", "new", "--json")
     assert [again.trials(arm) for arm in ("old", "new")] == [shown.trials(arm) for arm in ("old", "new")]
+
+
+@pytest.mark.parametrize("command", [["report", "-o"], ["diff", "latest", "--html"], ["compare", "latest", "--html"]])
+def test_no_page_is_written_into_a_run(project, command):
+    arms = {name: {"target": {"recorded": name}} for name in ("x", "xx")}
+    page = Path(project.run(SUITE | {"arms": arms}).json["run"], "page.html")
+    assert "never changes" in project.cli(*command, page).err
+    assert not page.exists()

@@ -17,7 +17,7 @@ def card(name, cwd="/nowhere", files="- src/app.py", done="Half", pushed=PUSHED,
 
 
 @pytest.fixture(scope="module")
-def repo(tmp_path_factory):
+def repo(tmp_path_factory, has_git):
     """Each file is touched on the days given, counted from the card."""
     folder = tmp_path_factory.mktemp("private-repo")
     touches = {

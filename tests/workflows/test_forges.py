@@ -10,7 +10,7 @@ from support.project import ROOT
 
 from fairtrial.targets.workflow import archives
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("has_git")]
 WORKFLOW = """\
 on: {push: {}, pull_request: {}, issue_comment: {}, workflow_dispatch: {}}
 jobs:

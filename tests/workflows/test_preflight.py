@@ -60,11 +60,13 @@ def test_only_the_first_flaws_are_looked_for():
     assert len(flaws_of(Definition(as_text({"on": "push", "jobs": jobs}), "ci.yml"), "github")) == 20
 
 
+@pytest.mark.usefixtures("has_git")
 def test_a_run_records_a_flawed_workflow_and_calls_no_api(project, check):
     check("on: push\n")
     assert project.run(env={"TOKEN": "dummy-token-1"}).trials() == {"COMPILE_ERROR": 1}
 
 
+@pytest.mark.usefixtures("has_git")
 def test_a_dialect_s_rules_are_its_own(check):
     assert check(GOOD.replace("[linux]", "linux")).code == 0
     assert check(GOOD.replace("[linux]", "linux"), backend="gitcode", settings={"dialect_rules": False}).code == 0
@@ -79,6 +81,7 @@ def test_a_dialect_s_rules_are_its_own(check):
         {"of": "jobs", "path": "length([?status=='failure'])", "equals": 1},
     ],
 )
+@pytest.mark.usefixtures("has_git")
 def test_a_check_that_only_looks_like_one_for_a_green_run_is_kept(check, demand):
     assert check(case={"checks": [demand]}).code == 0
 
@@ -115,6 +118,7 @@ def test_a_case_that_could_show_nothing_is_rejected(check, case, said):
     assert KEY_SHAPED not in ran.err + ran.out
 
 
+@pytest.mark.usefixtures("has_git")
 def test_a_real_credential_is_refused_wherever_it_is(project, check):
     project.write("fixture/deep/.env", f"TOKEN={KEY_SHAPED}")
     assert "the workflow holds what looks like a real" in check(GOOD.replace("echo hi", f"echo {KEY_SHAPED}")).err

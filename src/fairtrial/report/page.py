@@ -23,6 +23,7 @@ from markupsafe import Markup, escape
 
 from fairtrial import __version__
 from fairtrial.records.verdicts import Outcome, Verdict
+from fairtrial.store.locate import require_outside_runs
 from fairtrial.text.printable import printable
 from fairtrial.text.values import to_json
 
@@ -252,5 +253,6 @@ def _with_contents(body: Html) -> Html:
 
 
 def save(html: str, path: Path) -> None:
+    require_outside_runs(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(html, encoding="utf-8")

@@ -205,6 +205,7 @@ def _unambiguous(row: Row, wanted: Collection[str], doubtful: re.Pattern[str]) -
         if isinstance(cells, dict) and doubtful.fullmatch(cell := cells.get(column, "")):
             return line, (
                 f"`{cell}` in the column `{column}` may have a decimal mark or a thousands mark. "
-                "Say `decimal: comma` or `decimal: point` in a suite, or use `--decimal` on the command line"
+                "Save the file with commas between its cells, or say which it is: "
+                "`decimal: comma` or `decimal: point` in a suite, `--decimal` for `compare`"
             )
     return row
