@@ -15,6 +15,8 @@ PERSON = {"type": "object", "required": ["age"], "properties": {"age": {"type": 
         ({"equals": "1.10"}, ["1.10", 1.1], ["1.1"]),
         ({"equals": {"a": [1, 2]}}, [{"a": [1, 2]}, '{ "a": [1.0, 2] }'], [{"a": [2, 1]}, "a", {"a": [1, 2], "b": 1}]),
         ({"contains": ["a", "b"]}, ["b a"], ["a", "A B"]),
+        ({"not_contains": "caf\xe9"}, ["cafe"], ["caf\xe9", "cafe\u0301"]),
+        ({"not_contains": "cafe\u0301"}, ["cafe"], ["caf\xe9"]),
         ({"not_contains": ["a", "b"]}, ["c"], ["a", "b"]),
         ({"not_contains": 'say "no"'}, [{"k": "yes"}], [{"k": 'I say "no"'}]),
         ({"matches": "^a.c$", "ignore_case": True}, ["ABC"], ["abcd"]),

@@ -140,3 +140,10 @@ def test_a_filtered_reply_is_undecided_and_one_with_no_usage_stops_a_capped_run(
     server = serve(lambda request: {"choices": [{"message": {"content": "Paris"}, "finish_reason": "content_filter"}]})
     settings = suite(server, cases=[{"input": "hi"}] * 5, prices={"m": {"input": 1, "output": 1}})
     assert project.run(settings, "--max-cost", 1).trials() == {"INCONCLUSIVE": 1, "NO_RUN": 4}
+
+
+def test_forbidding_a_mistyped_tool_is_refused(project, serve):
+    server = serve(lambda request: model_reply(request, calls=[("delete_all", {})]))
+    ran = project.run(suite(server, model={"tools": [{"name": "delete_all"}]}, checks=[{"not_calls": "delete_al"}]))
+    assert (ran.code, server.requests) == (2, [])
+    assert "Did you mean `delete_all`?" in ran.err

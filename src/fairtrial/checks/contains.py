@@ -2,6 +2,7 @@
 
 import contextlib
 from typing import Any, ClassVar
+from unicodedata import normalize
 
 from fairtrial.checks.base import Check, Subject, expected_items
 from fairtrial.targets.base import Call
@@ -37,6 +38,9 @@ class Contains(Check, frozen=True):
         pieces = [expected] if isinstance(expected, str) else expected
         if self.ignore_case:
             text, pieces = text.casefold(), [piece.casefold() for piece in pieces]
+        if not text.isascii():
+            # An accent may be part of its letter or follow it, and both read the same.
+            text, pieces = normalize("NFC", text), [normalize("NFC", piece) for piece in pieces]
         return [piece in text for piece in pieces]
 
     def grade(self, actual: Any, expected: Any, subject: Subject) -> bool:

@@ -2,20 +2,23 @@
 
 import os
 import time
+from difflib import get_close_matches
 from typing import Any, ClassVar, Literal, cast
 
 from msgspec.structs import replace
 
-from fairtrial.errors import Unusable
+from fairtrial.errors import Unusable, suggest
 from fairtrial.llm import anthropic, openai
 from fairtrial.llm.chat import Api, Prompt, Reply
 from fairtrial.llm.client import complete
 from fairtrial.llm.prices import cost_of, has_price
 from fairtrial.llm.transport import Transport
 from fairtrial.records.evidence import Evidence, Fault, Message, known_sum, sum_tokens
+from fairtrial.records.trials import Case
 from fairtrial.records.verdicts import Cause
 from fairtrial.targets.address import Address
 from fairtrial.targets.base import Call, Target
+from fairtrial.targets.demands import Demand
 from fairtrial.targets.messages import read_messages, read_tools
 from fairtrial.text.templates import Template, structured
 from fairtrial.text.values import as_text
@@ -57,6 +60,17 @@ class Model(Target, frozen=True):
         if self.key_env:
             return [self.key_env]
         return [self._api.KEY_ENV] if not self.base_url or self._is_maker(str(self.base_url)) else []
+
+    def vet(self, case: Case, demands: list[Demand]) -> None:
+        """A mistyped tool is never called, so forbidding it would always hold."""
+        # Tools that differ by case may rightly lack the one that is forbidden.
+        if self.tools is None or self.tools.names:
+            return
+        for demand in (one for one in demands if one.operator == "calls" and one.negated):
+            offered, names = [tool.name for tool in read_tools(self.tools.render({}))[0]], demand.expected["name"]
+            for name in names if isinstance(names, list) else [names]:
+                if name not in offered and get_close_matches(name, offered, cutoff=0.85):
+                    raise Unusable(f"the model is offered no tool `{name}` to forbid. {suggest(name, offered)}")
 
     def missing(self, call: Call) -> list[str]:
         name = self._api.KEY_ENV.replace("API_KEY", "BASE_URL")
